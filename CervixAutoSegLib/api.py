@@ -1,5 +1,8 @@
 """The supported Python interface. docs/command.md describes it; every other module may change."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from CervixAutoSegLib.contouring.autocontour import contour_scan
 from CervixAutoSegLib.contouring.checks import check_contours
 from CervixAutoSegLib.contouring.guideline import PRESETS, Preset, draw_by_guideline
@@ -21,6 +24,11 @@ from CervixAutoSegLib.jobs.images import Image, open_image
 from CervixAutoSegLib.jobs.inspect import inspect
 from CervixAutoSegLib.jobs.structure_files import read_structures
 from CervixAutoSegLib.models.catalogue import Model, open_model
+
+if TYPE_CHECKING:
+    from CervixAutoSegLib.jobs.evaluate import evaluate
+    from CervixAutoSegLib.jobs.study import study
+    from CervixAutoSegLib.jobs.train import train
 
 __all__ = [
     "PRESETS",
@@ -44,12 +52,22 @@ __all__ = [
     "contour_scan",
     "convert",
     "draw_by_guideline",
+    "evaluate",
     "inspect",
     "measure",
     "open_image",
     "open_model",
     "read_anatomy",
     "read_structures",
+    "study",
+    "train",
     "write_masks",
     "write_rtstruct",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """These import torch, matplotlib or statistics, which takes seconds, so they wait to be used."""
+    if name not in ("evaluate", "study", "train"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"CervixAutoSegLib.jobs.{name}"), name)

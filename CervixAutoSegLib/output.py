@@ -1,8 +1,11 @@
 """Files and folders that appear whole or not at all, and replace nothing unasked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from errno import ENOSPC
+from io import BytesIO
 from pathlib import Path
+from shutil import rmtree
 from tempfile import TemporaryDirectory
 
 from CervixAutoSegLib.errors import InputError
@@ -25,8 +28,7 @@ def new_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Yield a folder to fill; `path`, new or empty, gets its contents when the block ends well."""
-    if path.exists() and (not path.is_dir() or not all(map(_is_draft, path.iterdir()))):
-        raise InputError(f"{path} already exists and is not an empty folder; choose another name.")
+    _require_empty(path)
     with _draft_of(path) as draft:
         draft.mkdir()
         yield draft
@@ -35,6 +37,31 @@ def new_folder(path: Path) -> Iterator[Path]:
                 entry.replace(path / entry.name)
         else:
             _move(draft, path)
+
+
+def replace_file(path: Path, save: Callable[[BytesIO], object]) -> None:
+    """For numpy and torch, whose own writing turns a full disk into an error that does not say so."""
+    save(content := BytesIO())
+    with new_file(path, overwrite=True) as draft:
+        draft.write_bytes(content.getbuffer())
+
+
+def require_free(folder: Path) -> None:
+    """Fail now as `new_folder` would later."""
+    _require_empty(folder)
+    with _draft_of(folder):
+        pass
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that killed runs left behind."""
+    for draft in filter(_is_draft, list(folder.iterdir())):
+        rmtree(draft)
+
+
+def _require_empty(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or not all(map(_is_draft, path.iterdir()))):
+        raise InputError(f"{path} already exists and is not an empty folder; choose another name.")
 
 
 @contextmanager
@@ -46,8 +73,13 @@ def _draft_of(path: Path) -> Iterator[Path]:
         raise InputError(f"{path} cannot be made, because {nearest} is not a folder.")
     if not nearest.exists():
         raise InputError(f"{path} is a link to nowhere; choose another name.")
-    with TemporaryDirectory(prefix=_DRAFT, dir=nearest if nearest.is_dir() else path.parent) as folder:
-        yield Path(folder) / path.resolve().name
+    try:
+        with TemporaryDirectory(prefix=_DRAFT, dir=nearest if nearest.is_dir() else path.parent) as folder:
+            yield Path(folder) / path.resolve().name
+    except OSError as error:
+        if error.errno == ENOSPC:
+            raise OSError(f"The disk is full, so {path} was not written.") from error
+        raise
 
 
 def _is_draft(path: Path) -> bool:

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
+from rich.table import Table
 
+from CervixAutoSegLib.cli.terminal import plain, plain_console, table_of
 from CervixAutoSegLib.evaluation.metrics import DEFINITIONS
 from CervixAutoSegLib.evaluation.pairing import quoted
 from CervixAutoSegLib.jobs.compare import Comparison
@@ -37,9 +36,9 @@ _PROFILE = (
 
 
 def print_comparison(comparison: Comparison, *, slices: bool = False) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = plain_console()
     rows = [
-        (_plain(p.reference if p.reference == p.test else f"{p.reference} = {p.test}"), p.agreement)
+        (plain(p.reference if p.reference == p.test else f"{p.reference} = {p.test}"), p.agreement)
         for p in comparison.pairs
     ]
     for columns in (_SCORES, _EXTENTS):
@@ -54,23 +53,21 @@ def print_comparison(comparison: Comparison, *, slices: bool = False) -> None:
         if names:
             remarks.append(f"Not paired in the {side}: {quoted(names)}.")
     for remark in (*remarks, *comparison.notes):
-        console.print(_plain(remark), soft_wrap=True)
+        console.print(plain(remark), soft_wrap=True)
     console.print(*DEFINITIONS.values(), f"The tolerance is {rows[0][1].tolerance_mm:g} mm.", style="dim")
 
 
 def _table(
     heading: str, columns: Sequence[tuple[str, str, str]], rows: Iterable[tuple[str, object]]
 ) -> Table:
-    numbers = (Column(title, justify="right", no_wrap=True) for _, title, _ in columns)
-    table = Table(
-        Column(heading, overflow="fold"), *numbers, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1)
+    cells = (
+        [
+            label,
+            *(
+                "-" if (value := getattr(row, field)) is None else f"{value:{style}}"
+                for field, _, style in columns
+            ),
+        ]
+        for label, row in rows
     )
-    for label, row in rows:
-        values = ((getattr(row, field), style) for field, _, style in columns)
-        table.add_row(label, *("-" if value is None else format(value, style) for value, style in values))
-    return table
-
-
-def _plain(text: str) -> str:
-    """A name may hold control characters, which a terminal would obey."""
-    return "".join(character if character.isprintable() else "?" for character in text)
+    return table_of([heading, *(title for _, title, _ in columns)], cells)

@@ -10,7 +10,11 @@ from CervixAutoSegLib.cli.compare import compare
 from CervixAutoSegLib.cli.contour import contour
 from CervixAutoSegLib.cli.convert import convert
 from CervixAutoSegLib.cli.demo import demo
+from CervixAutoSegLib.cli.evaluate import evaluate
 from CervixAutoSegLib.cli.inspect import inspect
+from CervixAutoSegLib.cli.phantoms import phantoms
+from CervixAutoSegLib.cli.study import study
+from CervixAutoSegLib.cli.train import train
 from CervixAutoSegLib.cli.train_starter import train_starter
 from CervixAutoSegLib.errors import InputError
 
@@ -20,7 +24,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # its tracebacks print local variables, patient names among them
 )
-for command in (demo, inspect, contour, convert, compare, train_starter):
+for command in (demo, inspect, contour, convert, compare, train, evaluate, study, phantoms, train_starter):
     app.command()(command)
 
 

@@ -1,12 +1,16 @@
 """A progress bar on standard error, which leaves nothing behind."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from CervixAutoSegLib.contouring import result
+
+_LOG_SECONDS = 60
 
 
 @contextmanager
@@ -16,3 +20,22 @@ def progress_bar() -> Iterator[result.Progress]:
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=1)
         yield lambda stage, share_done: bar.update(task, description=stage, completed=share_done)
+
+
+@contextmanager
+def long_progress() -> Iterator[result.Progress]:
+    """For jobs of minutes or hours, whose stages each run from 0 to 1. A log gets a line now and then."""
+    console, last = Console(stderr=True), ("", 0.0)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=1)
+
+        def progress(stage: str, share_done: float) -> None:
+            nonlocal last
+            bar.update(task, description=stage, completed=share_done)
+            now = stage.partition(":")[0], monotonic()
+            if not console.is_terminal and (now[0] != last[0] or now[1] - last[1] >= _LOG_SECONDS):
+                print(f"{stage} ({share_done:.0%})", file=sys.stderr)
+                last = now
+
+        yield progress

@@ -27,7 +27,8 @@ def train_starter(
     from CervixAutoSegLib.cli.progress import progress_bar
     from CervixAutoSegLib.models.catalogue import open_model
     from CervixAutoSegLib.output import new_folder
-    from CervixAutoSegLib.training.loop import Effort
+    from CervixAutoSegLib.training.clinic.settings import default_cache
+    from CervixAutoSegLib.training.effort import Effort
     from CervixAutoSegLib.training.starters import run
     from CervixAutoSegLib.training.starters.sources import Sources
 
@@ -35,11 +36,11 @@ def train_starter(
         progress("Preparing the data", 0)
         run.train_starter(
             name,
-            Sources(data, cache or Path(f"{output.resolve()}.cache")),
+            Sources(data, cache or default_cache(output)),
             folder,
             Effort(minutes=minutes),
             held_out=hold_out or (),
             start_from=open_model(start_from) if start_from else None,
-            report=lambda step, done, losses: progress(f"Step {step}, loss {max(losses.values()):.3f}", done),
+            report=lambda step, done, _: progress(f"Step {step}", done),
         )
     typer.echo(f"Wrote {output}")

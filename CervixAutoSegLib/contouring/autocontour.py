@@ -1,5 +1,6 @@
 """Contouring one scan. The panel, the command and the Python API all come through here."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.nomenclature import GTV, NODAL_CTV, NODAL_CTV_IS_PARTIAL, ORGANS
 from CervixAutoSegLib.imaging.resampling import resample_mask
 from CervixAutoSegLib.imaging.scan import Scan
+from CervixAutoSegLib.imaging.volume import Volume
 from CervixAutoSegLib.models.catalogue import Model
 
 _GROWN = "Grown from a point that the user marked; never scored against physicians' contours."
@@ -55,26 +57,36 @@ def contour_scan(
             structures += (draw_parametrium(cervix, structures, scan),)
     with stages("Checking the contours", 0.9):
         findings = (*(_on_slice(each, scan) for each in drawn.findings), *check_contours(structures, scan))
-    return Contours(structures, findings, scan.notes + drawn.notes, drawn.votes, stages.seconds)
+    notes = scan.notes + drawn.notes
+    return replace(drawn, structures=structures, findings=findings, notes=notes, seconds=stages.seconds)
 
 
 def warm_up(model: Model) -> None:
     """Load torch and the model, so that the next scan does not wait for them."""
+    _loaded_method(model)
+
+
+def _loaded_method(model: Model) -> Callable[[Volume, Model, Stages], Contours]:
+    """torch takes a second or two to import, and only models need it."""
+    if model.card.recipe == "nnunet":
+        from CervixAutoSegLib.contouring.nnunet import contour_by_nnunet, nnunet_predictor
+
+        nnunet_predictor(model)
+        return contour_by_nnunet
+    from CervixAutoSegLib.contouring.cascade import contour_by_cascade
+    from CervixAutoSegLib.contouring.ensemble import contour_by_ensemble
     from CervixAutoSegLib.models.weights import predictors_of
 
     predictors_of(model)
+    return contour_by_cascade if model.card.recipe == "vbnet" else contour_by_ensemble
 
 
 def _by_model(scan: Scan, model: Model, stages: Stages) -> Contours:
     require_fit(scan, model.card)
-    with stages("Loading the model", 0):  # torch takes a second or two to import, and only models need it
-        from CervixAutoSegLib.contouring.cascade import contour_by_cascade
-        from CervixAutoSegLib.contouring.ensemble import contour_by_ensemble
-
-        warm_up(model)
-    method = contour_by_cascade if model.card.recipe == "vbnet" else contour_by_ensemble
+    with stages("Loading the model", 0):
+        method = _loaded_method(model)
     drawn = method(scan.volume, model, stages)
-    drawn = replace(drawn, findings=(*drawn.findings, *unfamiliar(scan, model.card)))
+    drawn = replace(drawn, findings=(*drawn.findings, *unfamiliar(scan, drawn.structures, model.card)))
     return _with_omissions(drawn, model.card.not_contoured)
 
 

@@ -6,35 +6,31 @@ import numpy as np
 from scipy import ndimage
 
 from CervixAutoSegLib.contouring.cleanup import outline
-from CervixAutoSegLib.contouring.network_input import normalised, on_working_grid
+from CervixAutoSegLib.contouring.network_input import in_step_with, normalised, on_working_grid
 from CervixAutoSegLib.contouring.result import Contours, Finding
 from CervixAutoSegLib.contouring.stages import Stages
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.grid import Floats, Grid
 from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.volume import Volume
-from CervixAutoSegLib.models.card import Card, NetworkSpec
+from CervixAutoSegLib.models.card import SIDE_MULTIPLE, Card, NetworkSpec
 from CervixAutoSegLib.models.catalogue import Model
+from CervixAutoSegLib.models.intensity import own_window
 from CervixAutoSegLib.models.weights import predictors_of
 
-_SIDE_MULTIPLE = 16  # four halvings
-_MARGIN_VOXELS = 3  # coarse voxels around the located targets, for the coarse network's error
+_MARGIN_VOXELS = 3.5  # coarse voxels around the located targets' centres, for the coarse network's error
 _SAME_REGION_VOXELS = 9  # coarse findings within this many voxels of each other belong to one region
+_LEAST_CLUSTER_SHARE = 0.02  # of the largest: a smaller find is a speck
 _EDGE_VOXELS = 2  # a target this near the scan's end may go on beyond it
-_LEAST_AGREEMENT = 0.5  # Dice between the two networks; on a pelvis it is about 0.87
+
+Logits = Mapping[str, Volume]  # by output, NaN beyond the scan
 
 
 def contour_by_cascade(scan: Volume, model: Model, stages: Stages) -> Contours:
     card = model.card
-    coarse, fine = card.networks
-    with stages("Locating the pelvis", 0.1):
-        rough = predict(scan, scan.grid.corners, model, coarse, _needed(card, coarse))
-        region = _locate(rough, card)
-        _require_landmarks(rough, region, card, coarse)
-    with stages("Drawing the contours", 0.3):
-        logits = predict(scan, region, model, fine, _needed(card, fine))
-        _require_landmarks(logits, region, card, fine)
-        _require_agreement(rough, logits, card)
+    rough, logits = coarse_and_fine(scan, model, stages)
+    if card.least_agreement and agreement(rough, logits, card) <= card.least_agreement:
+        raise _nothing_found(card)
     structures, findings = [], []
     with stages("Finishing the outlines", 0.8):
         for target in card.targets:
@@ -49,14 +45,26 @@ def contour_by_cascade(scan: Volume, model: Model, stages: Stages) -> Contours:
     return Contours(tuple(structures), tuple(findings))
 
 
-def predict(
-    scan: Volume, region: Floats, model: Model, spec: NetworkSpec, outputs: list[str]
-) -> dict[str, Volume]:
-    """One pass over the box around the LPS points `region`: logits by output, NaN beyond the scan."""
-    grid = Grid.upright_around(region, spec.spacing_mm, multiple=_SIDE_MULTIPLE)
+def coarse_and_fine(scan: Volume, model: Model, stages: Stages) -> tuple[Logits, Logits]:
+    card = model.card
+    coarse, fine = card.networks
+    with stages("Locating the pelvis", 0.1):
+        rough = predict(scan, scan.grid.corners, model, coarse, _needed(card, coarse))
+        region = _locate(rough, card)
+        _require_landmarks(rough, region, card, coarse)
+    with stages("Drawing the contours", 0.3):
+        logits = predict(scan, region, model, fine, _needed(card, fine))
+        _require_landmarks(logits, region, card, fine)
+    return rough, logits
+
+
+def predict(scan: Volume, region: Floats, model: Model, spec: NetworkSpec, outputs: list[str]) -> Logits:
+    """One pass over the box around the LPS points `region`."""
+    grid = in_step_with(Grid.upright_around(region, spec.spacing_mm, multiple=SIDE_MULTIPLE), scan.grid)
     image = on_working_grid(scan, grid)
+    window = model.card.window or own_window(scan, peak_scaled=model.card.peak_scaled)
     channels = [spec.outputs.index(name) for name in outputs]
-    logits = predictors_of(model)[spec.name](normalised(image, model.card).array, channels)
+    logits = predictors_of(model)[spec.name](normalised(image, window).array, channels)
     np.copyto(logits, np.nan, where=np.isnan(image.array))
     return {name: Volume(each, grid) for name, each in zip(outputs, logits, strict=True)}
 
@@ -66,21 +74,33 @@ def _needed(card: Card, spec: NetworkSpec) -> list[str]:
     return [name for place, name in enumerate(spec.outputs) if place < len(card.targets) or name in landmarks]
 
 
-def _targets(logits: Mapping[str, Volume], card: Card) -> Volume:
+def _targets(logits: Logits, card: Card) -> Volume:
     """True wherever any target is."""
     volumes = [logits[target.name] for target in card.targets]
     return Volume(np.logical_or.reduce([each.array > 0 for each in volumes]), volumes[0].grid)
 
 
-def _locate(rough: Mapping[str, Volume], card: Card) -> Floats:
-    """The corners of the largest cluster of targets. A false find elsewhere in the body is ignored."""
+def _locate(rough: Logits, card: Card) -> Floats:
+    """The corners of the largest cluster of targets, and of others near enough to belong to it.
+
+    A false find elsewhere in the body is ignored.
+    """
     targets = _targets(rough, card)
     if not (found := targets.array).any():
         raise _nothing_found(card)
     clusters, _ = ndimage.label(ndimage.maximum_filter(found, _SAME_REGION_VOXELS))
-    indices = np.argwhere(found & (clusters == np.bincount(clusters[found]).argmax()))
-    reach = _MARGIN_VOXELS + 0.5
-    return targets.grid.to_patient([indices.min(axis=0) - reach, indices.max(axis=0) + reach])
+    sizes = np.bincount(clusters[found])
+    largest, *others = np.argsort(-sizes, kind="stable")[
+        : (sizes >= _LEAST_CLUSTER_SHARE * sizes.max()).sum()
+    ]
+    indices = np.argwhere(found & (clusters == largest))
+    for other in others:
+        joined = np.concatenate([indices, np.argwhere(found & (clusters == other))])
+        if (np.ptp(joined, axis=0) * targets.grid.spacing_mm <= card.extent_mm).all():
+            indices = joined
+    return targets.grid.to_patient(
+        [indices.min(axis=0) - _MARGIN_VOXELS, indices.max(axis=0) + _MARGIN_VOXELS]
+    )
 
 
 def _nothing_found(card: Card) -> InputError:
@@ -88,7 +108,7 @@ def _nothing_found(card: Card) -> InputError:
     return InputError(card.landmarks[0].if_missing if card.landmarks else generic)
 
 
-def _require_landmarks(logits: Mapping[str, Volume], region: Floats, card: Card, spec: NetworkSpec) -> None:
+def _require_landmarks(logits: Logits, region: Floats, card: Card, spec: NetworkSpec) -> None:
     for landmark in card.landmarks:
         if landmark.network == spec.name and (not landmark.beyond or _reach(logits, card, landmark.beyond)):
             seen = (logits[name].crop(logits[name].grid.box_around(region)) for name in landmark.outputs)
@@ -96,15 +116,15 @@ def _require_landmarks(logits: Mapping[str, Volume], region: Floats, card: Card,
                 raise InputError(landmark.if_missing)
 
 
-def _reach(logits: Mapping[str, Volume], card: Card, end: str) -> bool:
+def _reach(logits: Logits, card: Card, end: str) -> bool:
     """Whether the targets run into the scan's top or bottom."""
     upwards = 1 if end == "top" else -1
     found, values = _targets(logits, card).array[::upwards], logits[card.targets[0].name].array[::upwards]
     return bool(np.isnan(values[_EDGE_VOXELS:][found[:-_EDGE_VOXELS]]).any())
 
 
-def _require_agreement(rough: Mapping[str, Volume], logits: Mapping[str, Volume], card: Card) -> None:
-    """On anatomy that they never saw, two networks imagine different things."""
+def agreement(rough: Logits, logits: Logits, card: Card) -> float:
+    """The Dice between the networks. On anatomy that they never saw, they imagine different things."""
     grid = logits[card.targets[0].name].grid
     shared = total = 0.0
     for target in card.targets:
@@ -115,5 +135,4 @@ def _require_agreement(rough: Mapping[str, Volume], logits: Mapping[str, Volume]
         coarse_ml = coarse.grid.voxel_volumes_ml[0]
         shared += 2 * fine[*indices.T].sum() * coarse_ml
         total += len(located) * coarse_ml + np.count_nonzero(fine) * grid.voxel_volumes_ml[0]
-    if shared <= _LEAST_AGREEMENT * total:
-        raise _nothing_found(card)
+    return float(shared / total)

@@ -34,12 +34,10 @@ def outline(logits: Volume, target: ModelTarget, grid: Grid) -> tuple[Mask, list
     values[~kept.to_array(box) & (values > 0)] = -_CERTAIN
     if (beyond := np.isnan(values)).any():  # Continue outwards, or the scan's last slice would be lost.
         values = values[*ndimage.distance_transform_edt(beyond, return_distances=False, return_indices=True)]
-    smooth = Volume(
-        ndimage.gaussian_filter(values, _SMOOTHING_VOXELS, mode="nearest", truncate=2.5),
-        logits.grid.crop(box),
-    )
-    mask, split_off = kept_parts(region_above(smooth, 0, grid), target)
-    if not mask.is_empty:
+    if target.tidied:
+        values = ndimage.gaussian_filter(values, _SMOOTHING_VOXELS, mode="nearest", truncate=2.5)
+    mask, split_off = kept_parts(region_above(Volume(values, logits.grid.crop(box)), 0, grid), target)
+    if target.tidied and not mask.is_empty:
         holes = holes_in_slices(mask.voxels, _LARGEST_HOLE_MM2 / grid.spacing_mm[1:].prod())
         mask = replace(mask, voxels=mask.voxels | holes)
     return mask, findings + split_off

@@ -9,11 +9,12 @@ from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.grid import Grid
 from CervixAutoSegLib.imaging.resampling import resample
 from CervixAutoSegLib.imaging.volume import Volume
-from CervixAutoSegLib.models.card import Card
+from CervixAutoSegLib.models.card import Window
 from CervixAutoSegLib.models.intensity import normalise
 
 # A pelvis with both femora at 1 mm is about 20 million voxels.
 MOST_WORKING_VOXELS = 40_000_000
+_SAME_STEP = 1e-3  # headers round the voxel size
 
 
 def on_working_grid(volume: Volume, grid: Grid) -> Volume:
@@ -24,5 +25,15 @@ def on_working_grid(volume: Volume, grid: Grid) -> Volume:
     return resample(volume, grid, outside=np.nan)
 
 
-def normalised(image: Volume, card: Card) -> Volume:
-    return Volume(normalise(torch.from_numpy(image.array), card.window).numpy(), image.grid)
+def normalised(image: Volume, window: Window | None) -> Volume:
+    return Volume(normalise(torch.from_numpy(image.array), window).numpy(), image.grid)
+
+
+def in_step_with(grid: Grid, scan: Grid) -> Grid:
+    """`grid`, moved by up to half a voxel along each axis where that spares the scan an interpolation."""
+    steps = np.abs(np.linalg.solve(grid.affine[:3, :3], scan.affine[:3, :3]))
+    same = (np.abs(steps - 1) < _SAME_STEP).any(axis=1)
+    index = grid.to_index(scan.to_patient(np.rint(scan.to_index(grid.corners.mean(axis=0)))))
+    affine = grid.affine.copy()
+    affine[:3, 3] += affine[:3, :3] @ np.where(same, index - np.rint(index), 0)
+    return Grid(grid.shape, affine)

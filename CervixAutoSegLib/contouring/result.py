@@ -4,10 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Self
 
+from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.structure import Structure
 from CervixAutoSegLib.imaging.volume import Volume
 
 Progress = Callable[[str, float], None]  # the stage that starts, and the share of the work done (0 to 1)
+
+
+def no_progress(stage: str, share_done: float) -> None:
+    """A `Progress` for when nobody is watching."""
 
 
 @dataclass(frozen=True)
@@ -34,3 +39,4 @@ class Contours:
     notes: tuple[str, ...] = ()  # how the scan was read, and what was not contoured
     votes: Volume | None = None  # from an ensemble: how many networks chose each voxel, on the scan's grid
     seconds: dict[str, float] = field(default_factory=dict)  # by stage
+    ballots: dict[str, Mask] = field(default_factory=dict)  # from an ensemble: what each network chose

@@ -1,5 +1,7 @@
 """Whether a model, or a set of anatomy labels, suits a scan."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import ndimage
 
@@ -10,6 +12,7 @@ from CervixAutoSegLib.imaging.grid import Grid
 from CervixAutoSegLib.imaging.hounsfield import in_hounsfield_units
 from CervixAutoSegLib.imaging.resampling import resample
 from CervixAutoSegLib.imaging.scan import Scan
+from CervixAutoSegLib.imaging.structure import Structure
 from CervixAutoSegLib.imaging.volume import Volume
 from CervixAutoSegLib.models.card import Card
 
@@ -24,17 +27,20 @@ _LEAST_HEAD_FILL = 0.6  # of its bounding box: an ellipse fills 0.79, and bright
 _LEAST_HEAD_CLEARANCE = 0.99  # the share of it that is clear of the field of view's edge
 # Even osteoporotic hip bones are denser than muscle in most of their volume; misplaced labels are not.
 _BONE_HU, _LEAST_BONE_SHARE = 90, 0.6
-_MEASURES = {"slice_mm": "slice spacing in mm", "pixel_mm": "pixel size in mm", "b_value": "b-value"}
+_ODD_VOLUME = 1.5  # times the largest in training, or likewise below the smallest
+MEASURES = {"slice_mm": "slice spacing in mm", "pixel_mm": "pixel size in mm", "b_value": "b-value"}
 
 
 def require_fit(scan: Scan, card: Card) -> None:
-    if scan.modality not in (None, card.modality):
-        raise InputError(f"{card.name} contours {card.modality}, and this scan is {scan.modality}.")
-    if scan.modality is None and in_hounsfield_units(scan) != (card.modality == "CT"):
-        found = "are not" if card.modality == "CT" else "are"
-        raise InputError(
-            f"{card.name} contours {card.modality}, and this image's values {found} Hounsfield units."
-        )
+    if not card.accepts(scan.modality):
+        raise InputError(f"{card.name} contours {card.scans}, and this scan is {scan.modality}.")
+    if scan.modality is None:
+        is_ct = in_hounsfield_units(scan)
+        if not card.accepts("CT") if is_ct else card.modality == "CT":
+            found = "are" if is_ct else "are not"
+            raise InputError(
+                f"{card.name} contours {card.scans}, and this image's values {found} Hounsfield units."
+            )
     if (length_mm := np.ptp(scan.volume.grid.corners, axis=0).max()) > _LONGEST_SCAN_MM:
         raise InputError(
             f"The scan is {length_mm:.0f} mm long and the limit is {_LONGEST_SCAN_MM}; check its voxel size."
@@ -43,22 +49,27 @@ def require_fit(scan: Scan, card: Card) -> None:
         raise InputError(NO_PELVIS)
 
 
-def unfamiliar(scan: Scan, card: Card) -> list[Finding]:
-    """A finding for each way in which the scan lies outside the model's training data."""
-    grid = scan.volume.grid
-    gaps = np.diff(grid.position_of_slice(np.arange(max(grid.shape[0], 2)))) * grid.spacing_mm[0]
-    *pixel_mm, slice_mm = sorted(
-        [gaps.max(), *grid.spacing_mm[1:]]
-    )  # a file may store the slices on any axis
-    values = {"slice_mm": slice_mm, "pixel_mm": max(pixel_mm), "b_value": scan.b_value}
-    return [
+def unfamiliar(scan: Scan, structures: Iterable[Structure], card: Card) -> list[Finding]:
+    """A finding for each way in which the scan, or what was drawn on it, lies outside the training data."""
+    findings = [
         Finding(
             "unfamiliar-scan",
-            f"The {_MEASURES[name]} is {value:.4g}, and {card.name} was trained on {low:g} to {high:g}.",
+            f"The {MEASURES[name]} is {value:.4g}, and {card.name} was trained on {low:g} to {high:g}.",
         )
         for name, (low, high) in card.training_ranges.items()
-        if (value := values.get(name)) is not None and not low <= value <= high
+        if (value := scan.measures.get(name)) is not None and not low <= value <= high
     ]
+    for structure in structures:
+        low, high = card.training_ranges.get(volume_range_of(structure.name), (0, np.inf))
+        if not low / _ODD_VOLUME <= (volume_ml := structure.mask.volume_ml) <= high * _ODD_VOLUME:
+            message = f"{structure.name} is {volume_ml:.1f} mL, and in training it was {low:g} to {high:g}."
+            findings.append(Finding("unfamiliar-volume", message, structure.name))
+    return findings
+
+
+def volume_range_of(target: str) -> str:
+    """Its key among a card's training ranges."""
+    return f"{target} in mL"
 
 
 def require_own_anatomy(scan: Scan, anatomy: Anatomy) -> None:

@@ -24,10 +24,10 @@ def tumour_from_votes(
 ) -> tuple[Mask, list[Finding]]:
     """The voxels with at least `threshold` of `members` votes, necrosis filled, and what was left out."""
     chosen = Mask.from_array(votes.array >= threshold, votes.grid)
-    if 2 * threshold == members and not chosen.is_empty:
+    if target.tidied and 2 * threshold == members and not chosen.is_empty:
         chosen = _backed_by_majority(chosen, votes.array[chosen.box] > threshold)
     tumour, findings = kept_parts(chosen, target)
-    if tumour.is_empty:
+    if tumour.is_empty or not target.tidied:
         return tumour, findings
     return replace(tumour, voxels=ndimage.binary_fill_holes(tumour.voxels)), findings
 

@@ -10,6 +10,8 @@ from CervixAutoSegLib.imaging.filling import fill_outlines
 from CervixAutoSegLib.imaging.grid import Floats, Grid
 from CervixAutoSegLib.imaging.mask import Mask
 
+BETWEEN_SLICES = "has contours between this image's slices, so each slice takes the nearest"
+
 _ON_SLICE = 0.2  # of the slice spacing: rounding, or a planning system's own resampling of positions
 _FLAT = 0.5  # of the slice spacing: a loop that climbs more was drawn on differently angled images
 _SAME_PLANE_MM = 0.03  # coordinates with two decimals wobble this much on an oblique plane
@@ -40,7 +42,7 @@ def place_contours(loops: Sequence[Floats], grid: Grid) -> Placed:
         chosen, slices = np.flatnonzero(within), slices[within]
     else:
         chosen, slices = _nearest_planes(levels, grid)
-        remarks.append("has contours between this image's slices, so each slice takes the nearest")
+        remarks.append(BETWEEN_SLICES)
     in_plane = np.split(_rows_and_columns(points, grid), starts[1:])
     mask = fill_outlines([in_plane[number] for number in chosen], slices.tolist(), grid)
     if mask.is_empty:

@@ -1,7 +1,7 @@
 """Reading an RT Structure Set onto a series."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,12 +54,15 @@ class Summary:
     frame_of_reference_uids: tuple[str, ...]
     series_uids: tuple[str, ...]
     names: tuple[str, ...]
+    approval: str  # APPROVED, UNAPPROVED, REJECTED or empty
+    saved: str  # YYYYMMDDHHMMSS, as far as it is known
 
 
-def read_rtstruct(path: Path, series: Series | Grid) -> StructureSet:
+def read_rtstruct(path: Path, series: Series | Grid, *, only: Collection[str] | None = None) -> StructureSet:
     """The structures on the series' grid, placed by geometry: image references need not resolve.
 
-    Another patient or frame of reference is refused. A bare grid has no identity to check.
+    Another patient or frame of reference is refused. A bare grid has no identity to check. `only` names
+    the structures to read, where the others would take long.
     """
     grid, frame = (series, "") if isinstance(series, Grid) else (series.grid, series.frame_of_reference_uid)
     structures, skipped, notes = [], [], []
@@ -71,6 +74,8 @@ def read_rtstruct(path: Path, series: Series | Grid) -> StructureSet:
         drawings = _by_roi(dataset, "ROIContourSequence")
         observations = _by_roi(dataset, "RTROIObservationsSequence")
         for roi, name in zip(dataset.StructureSetROISequence, _names(dataset), strict=True):
+            if only is not None and name not in only:
+                continue
             key = number(roi, "ROINumber", -1)
             drawn = drawings.get(key, [Dataset()])
             if frame and (own := code(roi, "ReferencedFrameOfReferenceUID")) not in ("", frame):
@@ -129,7 +134,14 @@ def _summary(path: Path, dataset: Dataset) -> Summary:
         tuple(sorted(used & declared or used | declared)),
         tuple(series_uids),
         _names(dataset),
+        code(dataset, "ApprovalStatus"),
+        _moment(dataset, "StructureSet") or _moment(dataset, "InstanceCreation"),
     )
+
+
+def _moment(dataset: Dataset, prefix: str) -> str:
+    date = code(dataset, f"{prefix}Date")
+    return date and date + code(dataset, f"{prefix}Time")
 
 
 def _check_identity(path: Path, summary: Summary, series: Series) -> None:

@@ -12,13 +12,17 @@ _DICOM_SUFFIXES = (".dcm", ".ima")
 
 
 def search(source: Path | Iterable[Path]) -> list[Header]:
+    return list(each_header(source))
+
+
+def each_header(source: Path | Iterable[Path | str]) -> Iterator[Header]:
     """Files are known by their content. Others are passed over, unless their names say they were DICOM."""
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         source = _files_under(path, set()) if path.is_dir() else [path]
-    return [header for path in source if (header := _header(Path(path)))]
+    return (header for path in source if (header := _header(Path(path))))
 
 
 def _files_under(folder: Path, visited: set[Path]) -> Iterator[Path]:

@@ -86,6 +86,18 @@ def series_in(found: Sequence[Header]) -> list[Series]:
     return sorted(everyone, key=lambda series: (series.patient_id, series.date, series.number.zfill(12)))
 
 
+def preferred(fitting: list[Series], b_value: float | None) -> list[Series]:
+    """Drop what nobody would mean. A damaged series stays, so that another is never taken in its place."""
+    fitting = [series for series in fitting if not series.is_picture] or fitting
+    acquired = {series.frame_of_reference_uid for series in fitting if series.kind == "dwi"}
+    fitting = [s for s in fitting if s.kind != "computed-dwi" or s.frame_of_reference_uid not in acquired]
+    if all(series.uid in {each.uid for each in fitting[0].companions} for series in fitting[1:]):
+        if len(fitting) > 1 and b_value is not None:
+            return [min(fitting, key=lambda series: abs(series.b_values[0] - b_value))]
+        return [max(fitting, key=lambda series: series.b_values)]
+    return fitting
+
+
 def _series(headers: list[Header]) -> Series:
     headers = sorted(headers, key=lambda header: not header.frames)
     first = headers[0]

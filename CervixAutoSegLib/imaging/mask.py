@@ -74,5 +74,17 @@ class Mask:
             ]
         return array
 
+    def union(self, other: Mask) -> Mask:
+        """With a mask on the same grid."""
+        if self.is_empty or other.is_empty:
+            return other if self.is_empty else self
+        stops = (each.start + each.voxels.shape for each in (self, other))
+        box = as_box(np.minimum(self.start, other.start), np.maximum(*stops))
+        return Mask(self.grid, box, self.to_array(box) | other.to_array(box))
+
+    def without(self, other: Mask) -> Mask:
+        """Less a mask on the same grid."""
+        return Mask.from_array(self.voxels & ~other.to_array(self.box), self.grid, self.start)
+
     def same_voxels(self, other: Mask) -> bool:
         return self.box == other.box and np.array_equal(self.voxels, other.voxels)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import chain, count, cycle
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from CervixAutoSegLib.errors import InputError
-from CervixAutoSegLib.imaging import nomenclature
 from CervixAutoSegLib.imaging.files import is_image_file, read_stored, stem_of, write_volume
 from CervixAutoSegLib.imaging.grid import Grid
 from CervixAutoSegLib.imaging.mask import Mask
-from CervixAutoSegLib.imaging.stored import Segment, damaged
+from CervixAutoSegLib.imaging.nomenclature import targets_named
+from CervixAutoSegLib.imaging.stored import Segment, StoredImage, damaged
 from CervixAutoSegLib.imaging.structure import Colour, Structure
 from CervixAutoSegLib.imaging.volume import Volume
 from CervixAutoSegLib.output import new_folder
@@ -28,8 +28,6 @@ _MAX_LABEL_VALUE = 65535
 _WHOLE = 0.01
 # At up to four bytes each, these and a suffix fit the 255 bytes that file systems allow.
 _NAME_CHARACTERS = 60
-_PALETTE = ((255, 200, 0), (0, 200, 255), (255, 90, 90), (90, 220, 120), (200, 130, 255), (255, 150, 60))
-_COLOURS = {t.name: t.colour for t in vars(nomenclature).values() if isinstance(t, nomenclature.Target)}
 
 _Named = tuple[str, Mask, Colour | None]
 
@@ -45,13 +43,25 @@ def read_masks(path: Path | str) -> list[Structure]:
         files = sorted(f for f in path.iterdir() if is_image_file(f) and not f.name.startswith("."))
         if not files:
             raise InputError(f"{path} holds no NIfTI, NRRD or MetaImage file.")
-        found = [named for file in files for named in _masks_in(file, stem_of(file))]
+        found = [named for file in files for named in _masks_in(file, read_stored(file), stem_of(file))]
     else:
-        found = list(_masks_in(path, "Label"))
+        found = list(_masks_in(path, read_stored(path), "Label"))
+    targets = targets_named(name for name, _, _ in found)
     return [
-        Structure(name, mask, _roi_type(name), colour or _COLOURS.get(name, spare))
-        for (name, mask, colour), spare in zip(found, cycle(_PALETTE))
+        Structure(name, mask, target.roi_type, colour or target.colour)
+        for (name, mask, colour), target in zip(found, targets, strict=True)
     ]
+
+
+def read_label_map(path: Path) -> dict[str, Mask]:
+    """The labels of one file that are not empty: under their values, and any names in its header."""
+    stored = read_stored(path)
+    masks = {name: mask for name, mask, _ in _masks_in(path, stored, "Label")} if stored.segments else {}
+    if len(stored.layers) == 1:
+        masks |= {str(value): mask for value, mask in _labels(path, stored.layers[0], stored.grid).items()}
+    elif not masks:
+        raise _unnamed_volumes(path, stored)
+    return {name: mask for name, mask in masks.items() if not mask.is_empty}
 
 
 def write_masks(folder: Path | str, structures: Iterable[Structure]) -> None:
@@ -81,15 +91,13 @@ def _safe_stem(name: str) -> str:
     return f"_{stem}" if re.match(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", stem, re.IGNORECASE) else stem
 
 
-def _roi_type(name: str) -> str:
-    target = re.search(r"[GCP]TV", name.upper())
-    return target[0] if target else "ORGAN"
+def _unnamed_volumes(path: Path, stored: StoredImage) -> InputError:
+    return InputError(f"{path} holds {len(stored.layers)} unnamed volumes; save one 3D mask a file.")
 
 
-def _masks_in(path: Path, label_prefix: str) -> Iterator[_Named]:
-    stored = read_stored(path)
+def _masks_in(path: Path, stored: StoredImage, label_prefix: str) -> Iterator[_Named]:
     if stored.segments is None and len(stored.layers) != 1:
-        raise InputError(f"{path} holds {len(stored.layers)} unnamed volumes; save one 3D mask a file.")
+        raise _unnamed_volumes(path, stored)
     empty = Mask.empty(stored.grid)
     if stored.segments is not None and stored.layers.size == 1:  # how Slicer saves nothing drawn
         yield from ((each.name, empty, each.colour) for each in stored.segments)

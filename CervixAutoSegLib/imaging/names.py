@@ -5,6 +5,7 @@ import tomllib
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from CervixAutoSegLib.errors import InputError
@@ -52,6 +53,7 @@ def spelling_of(name: str) -> str:
     return _joined(_words_of(name)) or name
 
 
+@lru_cache(maxsize=4096)
 def meaning_of(name: str) -> Meaning:
     words = _words_of(name)
     sides = {_SIDES[word] for word in words if word in _SIDES}
@@ -59,6 +61,13 @@ def meaning_of(name: str) -> Meaning:
     return (
         Meaning(_joined(rest), sides.pop()) if len(sides) == 1 and rest else Meaning(spelling_of(name), None)
     )
+
+
+def partner_of(name: str, names: Sequence[str]) -> str:
+    """The same structure on the other side, or `name` itself if it has no side or `names` lack that."""
+    own = meaning_of(name)
+    mirrored = Meaning(own.stem, "right" if own.side == "left" else "left")
+    return next((other for other in names if own.side and meaning_of(other) == mirrored), name)
 
 
 class Vocabulary:

@@ -1,6 +1,9 @@
 """The structures that the starter models and the rules draw, under their AAPM TG-263 names."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import cycle
 
 from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.structure import Algorithm, Colour, Structure
@@ -31,3 +34,17 @@ NODAL_CTV_IS_PARTIAL = (
     "The nodal volume is not the whole CTV: the uterus, cervix, vagina and bowel are not contoured, "
     "nor is any enlarged, para-aortic or inguinal node."
 )
+
+_COLOURS = {target.name: target.colour for target in (GTV, NODAL_CTV, PARAMETRIUM, *ORGANS)}
+_PALETTE = ((255, 200, 0), (0, 200, 255), (255, 90, 90), (90, 220, 120), (200, 130, 255), (255, 150, 60))
+
+
+def targets_named(names: Iterable[str]) -> list[Target]:
+    """A type and a colour for each structure of which only the name is known."""
+    spares = zip(names, cycle(_PALETTE))
+    return [Target(name, roi_type_of(name), _COLOURS.get(name, spare)) for name, spare in spares]
+
+
+def roi_type_of(name: str) -> str:
+    target = re.search(r"[GCP]TV", name.upper())
+    return target[0] if target else "ORGAN"

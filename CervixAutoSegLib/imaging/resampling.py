@@ -44,9 +44,14 @@ def resample_mask(mask: Mask, grid: Grid) -> Mask:
         return Mask.empty(grid)
     if mask.grid.matches(grid):
         return Mask(grid, mask.box, mask.voxels)
+    return region_above(share_inside(mask), 0.5, grid)
+
+
+def share_inside(mask: Mask) -> Volume:
+    """A mask that is not empty as a volume to interpolate: with a rim of zeros, where its grid has room."""
     stop = mask.start + mask.voxels.shape
     box = as_box(np.maximum(mask.start - 1, 0), np.minimum(stop + 1, mask.grid.shape))
-    return region_above(Volume(mask.to_array(box), mask.grid.crop(box)), 0.5, grid)
+    return Volume(mask.to_array(box), mask.grid.crop(box))
 
 
 def _along_axes(

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from CervixAutoSegLib.imaging.volume import Volume
 
 
@@ -14,3 +16,12 @@ class Scan:
     b_value: float | None = None
     adc: Volume | None = None
     notes: tuple[str, ...] = ()  # what the user should know of how it was read, a sentence each
+
+    @property
+    def measures(self) -> dict[str, float]:
+        """What a model's card keeps the ranges of. A file may store the slices on any axis."""
+        grid = self.volume.grid
+        gaps = np.diff(grid.position_of_slice(np.arange(max(grid.shape[0], 2)))) * grid.spacing_mm[0]
+        _, pixel_mm, slice_mm = sorted([float(gaps.max()), *grid.spacing_mm[1:].tolist()])
+        weighting = {} if self.b_value is None else {"b_value": self.b_value}
+        return {"slice_mm": slice_mm, "pixel_mm": pixel_mm} | weighting

@@ -62,8 +62,7 @@ class Contoured:
             "b_value": self.image.scan.b_value,
             "vote_threshold": model and model.card.vote_threshold,
             "seed_lps": None if self.seed_lps is None else [float(mm) for mm in self.seed_lps],
-            "model": model
-            and {"name": model.card.name, "sha256": model.sha256, "standing": model.card.standing},
+            "model": model and model.as_json(),
             "structures": [
                 {
                     "name": each.name,
@@ -132,9 +131,9 @@ def _open(
     path: Path | str, models: list[Model], modality: str | None, uid: str | None, volume: int | None
 ) -> Image:
     """The series of `modality`, or else one that a model fits; DWI at that model's b-value."""
-    modalities = {modality} if modality else {each.card.modality for each in models}
+    modalities = {modality} if modality else {each.card.modality for each in models if each.card.modality}
     b_value = next((each.card.b_value for each in models if each.card.b_value), None)
-    return open_image(path, series_uid=uid, modalities=modalities, b_value=b_value, volume=volume)
+    return open_image(path, series_uid=uid, modalities=modalities or None, b_value=b_value, volume=volume)
 
 
 def _model_for(image: Image) -> Model:

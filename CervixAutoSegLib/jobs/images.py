@@ -9,7 +9,7 @@ from CervixAutoSegLib.dicom.headers import Header, read_header
 from CervixAutoSegLib.dicom.reading import read_scan
 from CervixAutoSegLib.dicom.rtstruct import summarise_rtstruct
 from CervixAutoSegLib.dicom.search import search
-from CervixAutoSegLib.dicom.series import Series, series_in
+from CervixAutoSegLib.dicom.series import Series, preferred, series_in
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.grid import Grid
 from CervixAutoSegLib.imaging.scan import Scan
@@ -84,7 +84,7 @@ def choose_series(
             or [s for s in fitting if s.frame_of_reference_uid in summary.frame_of_reference_uids]
             or fitting
         )
-    chosen, *others = fitting = _preferred(fitting, b_value)
+    chosen, *others = fitting = preferred(fitting, b_value)
     if others:
         raise InputError(f"Several series in {path} fit; choose one with --series: {_listed(fitting)}.")
     if chosen.problem:
@@ -108,18 +108,6 @@ def _series_around(file: Path) -> list[Header]:
         return [own]
     beside = search(each for each in sorted(file.parent.iterdir()) if each.is_file() and each.name[0] != ".")
     return [header for header in beside if header.series_uid in ("", own.series_uid)]
-
-
-def _preferred(fitting: list[Series], b_value: float | None) -> list[Series]:
-    """Drop what nobody would mean. A damaged series stays, so that another is never taken in its place."""
-    fitting = [series for series in fitting if not series.is_picture] or fitting
-    acquired = {series.frame_of_reference_uid for series in fitting if series.kind == "dwi"}
-    fitting = [s for s in fitting if s.kind != "computed-dwi" or s.frame_of_reference_uid not in acquired]
-    if all(series.uid in {each.uid for each in fitting[0].companions} for series in fitting[1:]):
-        if len(fitting) > 1 and b_value is not None:
-            return [min(fitting, key=lambda series: abs(series.b_values[0] - b_value))]
-        return [max(fitting, key=lambda series: series.b_values)]
-    return fitting
 
 
 def _listed(found: Sequence[Series]) -> str:

@@ -9,12 +9,15 @@ from typing import Any
 
 from CervixAutoSegLib.imaging.nomenclature import Target
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It only adds fields, whose defaults are what format 1 meant.
 ENSEMBLE_WINDOW = 64  # voxels a side: six halvings leave one
+SIDE_MULTIPLE = 16  # of what a VB-Net is given: four halvings
 
 # Pairs of an intensity and the network's input for it: linear in between, and flat beyond the ends.
 Window = tuple[tuple[float, float], ...]
 MA_WINDOW: Window = ((-310, -1), (390, 1))
+
+_UNET_WIDTHS = {"unet-2d": (24, 48, 64, 64, 64, 48), "unet-3d": (24, 40, 48, 48, 32, 32)}
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,27 @@ class NetworkSpec:
         _require(len(self.spacing_mm) == 3 and min(self.spacing_mm) > 0, "spacing_mm must be three lengths")
 
 
+def vbnet_widths(first: int | None = None) -> tuple[int, ...]:
+    return tuple((first or 16) * 2**level for level in range(5))
+
+
+def ensemble_members(
+    spacing_mm: tuple[float, ...], target: str, first_width: int | None = None
+) -> tuple[NetworkSpec, ...]:
+    """Three 2D and three 3D U-Nets. At their default widths, the six weigh 11 MB."""
+    return tuple(
+        NetworkSpec(
+            f"{architecture}-{number}",
+            architecture,
+            tuple(width * (first_width or widths[0]) // widths[0] for width in widths),
+            spacing_mm,
+            (target,),
+        )
+        for architecture, widths in _UNET_WIDTHS.items()
+        for number in (1, 2, 3)
+    )
+
+
 @dataclass(frozen=True)
 class ModelTarget(Target):
     """A structure that the model draws, and which of its connected parts are kept."""
@@ -39,6 +63,7 @@ class ModelTarget(Target):
     largest_only: bool = False
     smallest_part_ml: float = 0.0
     flat_ends: bool = False  # physicians end it on a slice, without a dome
+    tidied: bool = True  # smoothed and with its holes filled, which neither paper does
 
     def __post_init__(self) -> None:
         _require(self.roi_type in ("GTV", "CTV", "PTV", "ORGAN"), "roi_type must be GTV, CTV, PTV or ORGAN")
@@ -62,10 +87,21 @@ class Landmark:
 
 
 @dataclass(frozen=True)
+class Roster:
+    """One-way marks of the patients and images that a model learnt from."""
+
+    salt: str
+    marks: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        _require(all(isinstance(each, str) for each in (self.salt, *self.marks)), "a roster must be text")
+
+
+@dataclass(frozen=True)
 class Card:
     name: str
-    recipe: str  # "vbnet": the networks are coarse and fine; "unet-ensemble": they vote
-    modality: str
+    recipe: str  # "vbnet": the networks are coarse and fine; "unet-ensemble": they vote; "nnunet": none
+    modality: str | None  # None where the training files did not say
     standing: str  # a sentence on how far it has been tested; it travels with every contour
     targets: tuple[ModelTarget, ...]
     networks: tuple[NetworkSpec, ...]
@@ -78,9 +114,20 @@ class Card:
     half_precision_dice: float | None = None  # the lowest measured agreement of bfloat16 with float32
     training: dict[str, Any] = field(default_factory=dict)  # data, credits and effort, for people to read
     scores: dict[str, Any] = field(default_factory=dict)  # by what they were measured on, likewise
+    least_agreement: float = 0.5  # a cascade refuses a scan on which its two networks' Dice is no higher
+    extent_mm: tuple[float, ...] = (0, 0, 0)  # separate finds that fit in this together are all drawn
+    search: str = "axis"  # an ensemble's window starts on the body's "axis", the "centre" or all the "scan"
+    peak_scaled: bool = False  # with no window: the scan is scaled to its peak, in place of a z-score
+    aliases: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the targets' names in the archive
+    roster: Roster | None = None
 
     def __post_init__(self) -> None:
         _require_numbers(b_value=self.b_value or 0, half_precision_dice=self.half_precision_dice or 0)
+        _require_numbers(least_agreement=self.least_agreement, extent_mm=min(self.extent_mm))
+        _require(len(self.extent_mm) == 3, "extent_mm must be three lengths")
+        _require(self.search in ("axis", "centre", "scan"), "search must be axis, centre or scan")
+        for aliases in self.aliases.values():
+            _require(all(isinstance(each, str) for each in aliases), "aliases must be lists of names")
         for low, high in self.training_ranges.values():
             _require_numbers(training_ranges=high - low)
         names = tuple(target.name for target in self.targets)
@@ -97,10 +144,21 @@ class Card:
             _require(set(landmark.outputs) <= set(outputs[landmark.network]), "a landmark is not an output")
         if self.recipe == "vbnet":
             _require(tuple(outputs) == ("coarse", "fine"), "its networks must be coarse and fine")
-        else:
+        elif self.recipe != "nnunet" or outputs:
             _require(self.recipe == "unet-ensemble", f"the recipe {self.recipe!r} is unknown")
             _require(len(names) == 1, "an ensemble draws one target")
             _require(self.vote_threshold in range(1, len(outputs) + 1), "vote_threshold cannot be reached")
+
+    @property
+    def scans(self) -> str:
+        """What it is for, in a message."""
+        return self.modality or "scans other than CT"
+
+    def accepts(self, modality: str | None) -> bool:
+        """Training tells CT by its values, so one of our own models with no modality is not for CT."""
+        if self.modality is None:
+            return modality != "CT" or self.recipe == "nnunet"
+        return modality in (None, self.modality)
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1, ensure_ascii=False)
@@ -111,9 +169,11 @@ class Card:
         fields = dict(_with_tuples(json.loads(text)))
         version = fields.pop("format_version")
         _require_numbers(format_version=version)
-        _require(version == FORMAT_VERSION, f"its format, {version}, needs a newer CervixAutoSeg")
+        _require(version <= FORMAT_VERSION, f"its format, {version}, needs a newer CervixAutoSeg")
         for name, kind in (("targets", ModelTarget), ("networks", NetworkSpec), ("landmarks", Landmark)):
             fields[name] = tuple(kind(**each) for each in fields[name])
+        if roster := fields.get("roster"):
+            fields["roster"] = Roster(**roster)
         return cls(**fields)
 
 

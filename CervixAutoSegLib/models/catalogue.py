@@ -1,16 +1,20 @@
 """Finding model folders and reading their cards. Nothing here imports torch."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.models.card import Card
+from CervixAutoSegLib.models.nnunet_folder import PLANS_FILE, checkpoints_in, is_nnunet_folder, nnunet_card
 
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
+REPORT_FILE = "report.html"
 STARTERS = Path(__file__).parent / "starters"
+PROVENANCE = re.compile(r" \([0-9a-f]{8}\): ")  # finds `Model.provenance` in a structure's description
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +24,19 @@ class Model:
 
     @cached_property
     def sha256(self) -> str:
-        """Of the weights file: it tells apart models that share a name."""
-        with (self.folder / WEIGHTS_FILE).open("rb") as weights:
-            return hashlib.file_digest(weights, "sha256").hexdigest()
+        """Of the weights, and of nnU-Net's plans: it tells apart models that share a name."""
+        digest = hashlib.sha256()
+        is_nnunet = self.card.recipe == "nnunet"
+        for file in (
+            [self.folder / PLANS_FILE, *checkpoints_in(self.folder)] if is_nnunet else [self.weights_file]
+        ):
+            with file.open("rb") as weights:
+                hashlib.file_digest(weights, lambda: digest)
+        return digest.hexdigest()
+
+    @property
+    def weights_file(self) -> Path:
+        return self.folder / WEIGHTS_FILE
 
     def __eq__(self, other: object) -> bool:
         """By contents, since a model trained again may take the old one's folder."""
@@ -35,6 +49,9 @@ class Model:
     def provenance(self) -> str:
         return f"{self.card.name} ({self.sha256[:8]}): {self.card.standing}"
 
+    def as_json(self) -> dict[str, str]:
+        return {"name": self.card.name, "sha256": self.sha256, "standing": self.card.standing}
+
 
 def open_model(name_or_folder: str | Path) -> Model:
     """A built-in model by its name, or a model folder. A `Path` always means a folder."""
@@ -43,6 +60,8 @@ def open_model(name_or_folder: str | Path) -> Model:
     folder = folder or Path(name_or_folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is neither a model folder nor a built-in model ({', '.join(built_in)}).")
+    if is_nnunet_folder(folder):
+        return Model(folder, nnunet_card(folder))
     for name in (CARD_FILE, WEIGHTS_FILE):
         if not (folder / name).is_file():
             raise InputError(f"The model folder {folder} has no {name}.")
@@ -60,7 +79,7 @@ def list_models() -> list[Model]:
 
 def fitting_models(modality: str | None) -> list[Model]:
     """The models trained on `modality`; all of them where it is unknown."""
-    return [model for model in list_models() if modality in (None, model.card.modality)]
+    return [model for model in list_models() if model.card.accepts(modality)]
 
 
 def preselected_model(modality: str | None) -> Model | None:

@@ -1,5 +1,6 @@
 """Building a card's networks, and keeping their weights in a model folder without pickle."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,8 +21,8 @@ from CervixAutoSegLib.networks.vbnet import VBNet
 LEAST_HALF_PRECISION_DICE = 0.995
 
 
-def new_networks(card: Card) -> nn.ModuleDict:
-    return nn.ModuleDict({spec.name: _new_network(spec) for spec in card.networks})
+def new_networks(specs: Iterable[NetworkSpec]) -> nn.ModuleDict:
+    return nn.ModuleDict({spec.name: _new_network(spec) for spec in specs})
 
 
 def save_model(folder: Path, card: Card, networks: nn.ModuleDict) -> None:
@@ -35,9 +36,9 @@ def save_model(folder: Path, card: Card, networks: nn.ModuleDict) -> None:
 
 
 def load_networks(model: Model) -> nn.ModuleDict:
-    path = model.folder / WEIGHTS_FILE
+    path = model.weights_file
     with torch.device("meta"):  # Drawing random weights only to replace them takes longer than loading.
-        networks = new_networks(model.card)
+        networks = new_networks(model.card.networks)
     try:
         tensors = load_file(path)
         networks.load_state_dict(tensors, assign=True)

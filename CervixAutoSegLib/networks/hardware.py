@@ -1,6 +1,7 @@
 """Which device, number format and memory layout the networks run in."""
 
 import os
+from functools import cache
 
 import torch
 from torch import nn
@@ -13,6 +14,7 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+@cache
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware itself computes in bfloat16; emulating it is slower than float32."""
     if device.type == "cuda":

@@ -56,4 +56,8 @@ class Lookup:
         return self._read(array, "nearest").to(array.dtype)
 
     def _read(self, array: Tensor, mode: str) -> Tensor:
-        return grid_sample(array[None, None].float(), self._grid, mode, "border", align_corners=False)[0, 0]
+        """`array` may have channels first. They go in as a batch, which torch shares among its threads."""
+        channels = array.reshape(-1, 1, *array.shape[-3:]).float()
+        grid = self._grid.expand(len(channels), -1, -1, -1, -1)
+        values = grid_sample(channels, grid, mode, "border", align_corners=False)
+        return values.reshape(*array.shape[:-3], *self.inside.shape)

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import avg_pool3d
 
 from CervixAutoSegLib.imaging.grid import Shape
+from CervixAutoSegLib.imaging.names import partner_of
 from CervixAutoSegLib.models.card import NetworkSpec, Window
 from CervixAutoSegLib.models.intensity import normalise
 from CervixAutoSegLib.synthesis.acquisition import Acquisition
@@ -19,7 +20,7 @@ from CervixAutoSegLib.training.case import Case, from_bits
 
 
 class Batch(NamedTuple):
-    """Each is (patch, channel, z, y, x); `labels` and `known` are boolean."""
+    """Each is (patch, channel, z, y, x); `labels` are boolean or shares, and `known` is boolean."""
 
     image: Tensor
     labels: Tensor
@@ -73,12 +74,6 @@ def _cut_patch(
     order = spec.outputs
     if chance.happens(0.5):
         image, labels, known = (each.flip(-1) for each in (image, labels, known))
-        order = tuple(_other_side(name, spec.outputs) for name in spec.outputs)
+        order = tuple(partner_of(name, spec.outputs) for name in spec.outputs)
     places = tuple(map(spec.outputs.index, order))
     return image, from_bits(labels, places), from_bits(known, places)
-
-
-def _other_side(name: str, outputs: Sequence[str]) -> str:
-    """TG-263 marks a side with a final _L or _R."""
-    other = name[:-2] + {"_L": "_R", "_R": "_L"}.get(name[-2:], name[-2:])
-    return other if other in outputs else name

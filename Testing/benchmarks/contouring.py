@@ -59,7 +59,7 @@ def beside_monai(folder, model):
         [scan.volume.grid.crop(each.mask.box).corners for each in api.contour_scan(scan, model).structures]
     )
     grid = api.Grid.upright_around(corners, spec.spacing_mm, multiple=16)
-    image = normalised(on_working_grid(scan.volume, grid), model.card).array
+    image = normalised(on_working_grid(scan.volume, grid), model.card.window).array
     ours = [
         fastest(partial(predictors_of(each)["fine"], image, [0, 1, 2, 3, 4]))
         for each in (model, in_float32(model))

@@ -46,6 +46,13 @@ def test_half_precision_needs_a_measured_agreement(folder, measured):
     assert predictors_of(open_model(folder))["fine"].dtype == torch.float32
 
 
+def test_a_folder_of_format_1_opens_with_the_behaviour_that_it_had(folder):
+    assert json.loads((folder / "card.json").read_bytes())["format_version"] == 1
+    card = open_model(folder).card
+    assert (card.least_agreement, card.extent_mm, card.search, card.roster) == (0.5, (0, 0, 0), "axis", None)
+    assert all(target.tidied for target in card.targets)
+
+
 def test_a_card_saved_by_notepad_opens(folder):
     card = folder / "card.json"
     card.write_text(card.read_text(encoding="utf-8"), encoding="utf-8-sig", newline="\r\n")
@@ -55,7 +62,7 @@ def test_a_card_saved_by_notepad_opens(folder):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda card: card.update(format_version=2), "needs a newer CervixAutoSeg"),
+        (lambda card: card.update(format_version=3), "needs a newer CervixAutoSeg"),
         (lambda card: card.update(format_version="1"), "format_version must be a number"),
         (lambda card: card["targets"][1].update(roi_type="organ."), "roi_type"),
         (lambda card: card.pop("targets"), "lacks 'targets'"),

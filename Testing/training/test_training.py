@@ -7,16 +7,21 @@ from torch import nn
 
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.models.card import NetworkSpec
+from CervixAutoSegLib.networks.hardware import channels_last
+from CervixAutoSegLib.networks.layers import Normalised
 from CervixAutoSegLib.networks.vbnet import VBNet
 from CervixAutoSegLib.synthesis.acquisition import Acquisition
 from CervixAutoSegLib.synthesis.chance import Chance
 from CervixAutoSegLib.synthesis.warping import Warp
 from CervixAutoSegLib.training.case import Case, as_bits
-from CervixAutoSegLib.training.gradients import dice_and_cross_entropy
-from CervixAutoSegLib.training.loop import Effort, fit
+from CervixAutoSegLib.training.effort import Effort
+from CervixAutoSegLib.training.gradients import dice_and_cross_entropy, dice_loss
+from CervixAutoSegLib.training.loop import fit
+from CervixAutoSegLib.training.optimiser import Optimiser
 from CervixAutoSegLib.training.patches import Sampling, cut_batch
+from CervixAutoSegLib.training.team import Team
 
-CPU = torch.device("cpu")
+CPU = Team(torch.device("cpu"))
 OUTPUTS = ("Ball_L", "Ball_R")
 WINDOW = ((0, 0), (1, 1))
 
@@ -65,6 +70,12 @@ def test_the_loss_is_zero_for_the_truth_and_ignores_the_unknown(case):
     assert dice_and_cross_entropy(logits, labels, known) < 0.01
 
 
+def test_the_papers_loss_is_one_minus_each_images_dice():
+    labels, logits = torch.zeros(2, 1, 1, 100, 100), torch.full((2, 1, 1, 100, 100), -30.0)
+    labels[0, ..., :50], logits[0, ..., 25:75] = 1, 30  # The second image is rightly empty.
+    assert dice_loss(logits, labels, torch.ones_like(labels)) == pytest.approx((0.5 + 0) / 2, abs=1e-3)
+
+
 def train(case, steps, **options):
     torch.manual_seed(0)
     networks = nn.ModuleDict({"fine": VBNet((8,) * 5, 2)})
@@ -104,3 +115,28 @@ def test_a_run_that_diverges_says_so(case):
     broken = {"fine": batch._replace(image=batch.image * torch.inf)}
     with pytest.raises(InputError, match="diverged"):
         fit(networks, lambda _: (broken for _ in count()), Effort(steps=60), CPU)
+
+
+@pytest.mark.parametrize("shape", [(1, 2, 1), (2, 3, 2), (2, 6, 6), (6, 6, 2), (3, 4, 3)])
+def test_mixed_precision_gradients_are_right_on_thin_levels(shape):
+    torch.manual_seed(0)
+    layer, gradients = channels_last(Normalised(nn.Conv3d(64, 64, 3, padding=1, bias=False))), []
+    features, wanted = torch.randn(2, 4, 64, *shape)
+    for halved in (False, True):
+        layer.zero_grad()
+        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+            (layer(features.contiguous(memory_format=torch.channels_last_3d)) * wanted).sum().backward()
+        gradients.append(layer.convolution.weight.grad)
+    assert (gradients[0] - gradients[1]).norm() < 0.02 * gradients[0].norm()
+
+
+@pytest.mark.parametrize("channels", [(8, 64), (64, 8)])
+def test_muon_steps_along_the_gradients_orthogonal_factor(channels):
+    torch.manual_seed(0)
+    network = channels_last(nn.Sequential(nn.Conv3d(1, 1, 1), nn.Conv3d(*channels, 1), nn.Conv3d(1, 1, 1)))
+    kernel = network[1].weight
+    before, (left, _, right) = kernel.detach().clone(), torch.linalg.svd(torch.randn(kernel.shape[:2]), False)
+    kernel.grad = (left * torch.logspace(0, -1.3, 8) @ right).view_as(kernel)
+    Optimiser(network, Effort(kernel_rate=0.01)).step(1)
+    assert torch.cosine_similarity((before - kernel).flatten(), (left @ right).flatten(), dim=0) > 0.95
+    torch.testing.assert_close(kernel.norm(), before.norm())

@@ -26,6 +26,7 @@ _CREASES = (
     tube((0, -136, 152, 8), (0, -106, 152, 3)),  # the navel
 )
 # fmt: on
+_REMOVED = ("uterus", "cervix", "tumour")
 
 
 def paint_body(grid: Grid, build: Build, rng: np.random.Generator) -> tuple[Canvas, Mask]:
@@ -35,7 +36,7 @@ def paint_body(grid: Grid, build: Build, rng: np.random.Generator) -> tuple[Canv
     parts = [
         _skin(build),
         *muscles(),
-        *organs(build, rng),
+        *(part for part in organs(build, rng) if not (build.post_operative and part.name in _REMOVED)),
         *(vessel.warped(wander) for vessel in vessels()),
         *skeleton(),
     ]

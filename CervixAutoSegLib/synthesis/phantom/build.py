@@ -29,6 +29,7 @@ class Build:
     tumour_offset_mm: Triple = (2, 0, 0)
     tumour_proportions: Triple = (1.06, 0.94, 1)
     necrosis: float = 0.0  # the share of the tumour's diameter
+    post_operative: bool = False  # without the uterus and the tumour
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> Build:

@@ -1,6 +1,6 @@
 """Making a phantom from a seed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,7 +21,10 @@ _PROVENANCE = "The generated phantom's own geometry."
 
 @dataclass(frozen=True, eq=False)
 class Phantom:
-    """`anatomy` and `ct_structures` lie on the CT's grid. `dwi` holds an image for each b-value (s/mm²)."""
+    """`anatomy` and `ct_structures` lie on the CT's grid. `dwi` holds an image for each b-value (s/mm²).
+
+    A post-operative patient has no DWI.
+    """
 
     seed: int
     anatomy: Anatomy
@@ -31,15 +34,18 @@ class Phantom:
     dwi_structures: list[Structure]
 
 
-def make_phantom(seed: int = 0) -> Phantom:
+def make_phantom(seed: int = 0, *, post_operative: bool = False) -> Phantom:
     """Seed 0 is the demo's patient. Others vary the body, the vessels, the organs and the tumour."""
     rng = np.random.default_rng(seed)
-    canvas, parametria = paint_body(CT_GRID, Build.random(rng) if seed else Build(), rng)
-    anatomy = _anatomy_of(canvas)
+    build = replace(Build.random(rng) if seed else Build(), post_operative=post_operative)
+    canvas, parametria = paint_body(CT_GRID, build, rng)
+    anatomy, ct = _anatomy_of(canvas), Scan(scan_ct(canvas, rng), "CT")
+    if post_operative:
+        return Phantom(seed, anatomy, ct, {}, draw_by_guideline(anatomy), [])
     return Phantom(
         seed=seed,
         anatomy=anatomy,
-        ct=Scan(scan_ct(canvas, rng), "CT"),
+        ct=ct,
         dwi=scan_dwi(canvas, rng),
         ct_structures=[
             *draw_by_guideline(anatomy),

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from CervixAutoSegLib.contouring.suitability import NO_PELVIS
 from CervixAutoSegLib.imaging import nomenclature as names
-from CervixAutoSegLib.models.card import Card, Landmark, ModelTarget, NetworkSpec
+from CervixAutoSegLib.models.card import Card, Landmark, ModelTarget, NetworkSpec, vbnet_widths
 from CervixAutoSegLib.synthesis.tissue import BOWEL, UTERUS, Tissue
 
 _TARGETS = (
@@ -24,7 +24,6 @@ ANATOMY = {
     "uterus": UTERUS,
 }
 OUTPUTS = (*(target.name for target in _TARGETS), *ANATOMY)
-_WIDTHS = (16, 32, 64, 128, 256)
 
 CARD = Card(
     name="starter-ct",
@@ -35,8 +34,8 @@ CARD = Card(
     ),
     targets=_TARGETS,
     networks=(
-        NetworkSpec("coarse", "vbnet", _WIDTHS, (5, 5, 5), OUTPUTS),
-        NetworkSpec("fine", "vbnet", _WIDTHS, (2, 2, 2), OUTPUTS),
+        NetworkSpec("coarse", "vbnet", vbnet_widths(), (5, 5, 5), OUTPUTS),
+        NetworkSpec("fine", "vbnet", vbnet_widths(), (2, 2, 2), OUTPUTS),
     ),
     # Steeper than Ma's over soft tissue, to tell urine from the uterus; wider, to show the hip joint.
     window=((-1000, -2.5), (-150, -1.3), (-40, -0.7), (100, 0.7), (350, 1.6), (1200, 2.8)),

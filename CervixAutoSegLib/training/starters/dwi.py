@@ -12,7 +12,7 @@ from CervixAutoSegLib.contouring.votes import TUMOUR
 from CervixAutoSegLib.imaging.grid import Grid
 from CervixAutoSegLib.imaging.resampling import resample
 from CervixAutoSegLib.imaging.volume import Volume
-from CervixAutoSegLib.models.card import ENSEMBLE_WINDOW, Card, NetworkSpec
+from CervixAutoSegLib.models.card import ENSEMBLE_WINDOW, Card, ensemble_members
 from CervixAutoSegLib.models.catalogue import Model
 from CervixAutoSegLib.synthesis.acquisition import Acquisition
 from CervixAutoSegLib.synthesis.body import SPACING_MM, Body
@@ -29,7 +29,6 @@ from CervixAutoSegLib.training.starters.sources import ANATOMIES, DWI_STUDIES, S
 from CervixAutoSegLib.training.starters.stream import Curriculum
 from CervixAutoSegLib.training.upright import upright_case
 
-_WIDTHS = {"unet-2d": (24, 48, 64, 64, 64, 48), "unet-3d": (24, 40, 48, 48, 32, 32)}
 CARD = Card(
     name="starter-dwi",
     recipe="unet-ensemble",
@@ -38,11 +37,7 @@ CARD = Card(
         "Starter model, trained on synthetic tumours and never scored against physicians' cervical targets."
     ),
     targets=(TUMOUR,),
-    networks=tuple(
-        NetworkSpec(f"{architecture}-{number}", architecture, widths, (2.5, 2.5, 2.5), (TUMOUR.name,))
-        for architecture, widths in _WIDTHS.items()
-        for number in (1, 2, 3)
-    ),
+    networks=ensemble_members((2.5, 2.5, 2.5), TUMOUR.name),
     b_value=800,
     vote_threshold=3,
     not_contoured="Only the primary tumour is contoured: no node, and no spread that DWI does not show.",

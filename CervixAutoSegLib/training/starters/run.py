@@ -11,12 +11,14 @@ from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.models.catalogue import Model, open_model
 from CervixAutoSegLib.models.weights import load_networks, new_networks, save_model
 from CervixAutoSegLib.networks.hardware import best_device
-from CervixAutoSegLib.training.loop import Effort, Report, fit
+from CervixAutoSegLib.training.effort import Effort
+from CervixAutoSegLib.training.loop import Report, fit
 from CervixAutoSegLib.training.patches import Batch
 from CervixAutoSegLib.training.precision import half_precision_dice
 from CervixAutoSegLib.training.starters import ct, dwi
 from CervixAutoSegLib.training.starters.sources import ANATOMIES, DWI_STUDIES, PLANNING_CTS, Sources
 from CervixAutoSegLib.training.starters.stream import batches
+from CervixAutoSegLib.training.team import Team
 
 CURRICULA = {"starter-ct": ct.curriculum, "starter-dwi": dwi.curriculum}
 _PRECISION_BATCHES = 3
@@ -50,7 +52,7 @@ def train_starter(
     for anatomy in curriculum.anatomies:
         sources.anatomy(anatomy)  # A missing one is reported now, and no worker reads it twice.
     torch.manual_seed(0)
-    networks = load_networks(start_from) if start_from else new_networks(curriculum.card)
+    networks = load_networks(start_from) if start_from else new_networks(curriculum.card.networks)
     checkpoint = sources.cache / f"{'-'.join([name, *sorted(held_out)])}.checkpoint"
     effort = replace(effort, learning_rate=curriculum.learning_rate)
     latest: dict[str, deque[Batch]] = defaultdict(lambda: deque(maxlen=_PRECISION_BATCHES))
@@ -61,7 +63,7 @@ def train_starter(
                 latest[network].append(batch)
             yield by_network
 
-    steps = fit(networks, stream, effort, device, checkpoint=checkpoint, report=report)
+    steps = fit(networks, stream, effort, Team(device), checkpoint=checkpoint, report=report).steps
     torch.backends.cudnn.benchmark = False
     agreement = half_precision_dice(networks, latest, len(curriculum.card.targets))
     hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"

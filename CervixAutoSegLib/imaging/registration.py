@@ -1,0 +1,122 @@
+"""Rigid registration across contrasts."""
+
+from itertools import product
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from CervixAutoSegLib.errors import InputError
+from CervixAutoSegLib.imaging.grid import Floats, Grid
+from CervixAutoSegLib.imaging.resampling import resample
+from CervixAutoSegLib.imaging.volume import Volume
+
+_LEVELS_MM = (8, 5, 3)
+_SAMPLES = 30_000
+_SEARCH_MM, _SEARCH_STEPS = 12, 4  # to either side of where the two bodies are centred on each other
+_SEARCH_SAMPLES, _SEARCH_BINS = 3000, 8
+_STARTS = 3  # the best of the search, which are refined
+
+
+def register(image: Volume, onto: Volume) -> Floats:
+    """The motion that lays `image` on `onto`, by mutual information.
+
+    Scans of different scanners can be anywhere, so the search runs along all of `onto`.
+    """
+    best = _search(image, onto)
+    for spacing_mm in _LEVELS_MM:
+        (fixed, inside), (moving, within) = _as_itk(image, spacing_mm), _as_itk(onto, spacing_mm)
+        refined = [_refined(_method(inside, within), fixed, moving, each, spacing_mm) for each in best]
+        best = [min(refined, key=lambda result: result[0])[1]]
+    motion = np.eye(4)
+    motion[:3, :3], motion[:3, 3] = np.reshape(best[0].GetMatrix(), (3, 3)), best[0].TransformPoint((0, 0, 0))
+    return motion
+
+
+def _ranks(volume: Volume, spacing_mm: float) -> tuple[Floats, Grid]:
+    """From 0 to 1, and NaN beyond the scan. With ranks, no bright spot or bone takes up the histogram."""
+    grid = Grid.upright_around(volume.grid.corners, spacing_mm)
+    array = resample(volume, grid, outside=np.nan).array
+    levels = np.unique(np.nanquantile(array, np.linspace(0, 1, 65)))
+    if len(levels) < 3:
+        raise InputError("A blank image cannot be registered.")
+    return np.interp(array, levels, np.linspace(0, 1, len(levels))), grid
+
+
+def _as_itk(volume: Volume, spacing_mm: float) -> tuple[sitk.Image, sitk.Image]:
+    """The ranks, and where the scan is."""
+    ranks, grid = _ranks(volume, spacing_mm)
+    arrays = np.nan_to_num(ranks).astype(np.float32), (~np.isnan(ranks)).astype(np.uint8)
+    images = [sitk.GetImageFromArray(each) for each in arrays]
+    for each in images:
+        each.SetSpacing([spacing_mm] * 3)
+        each.SetOrigin(grid.to_patient((0, 0, 0)).tolist())
+    return images[0], images[1]
+
+
+def _method(inside: sitk.Image, within: sitk.Image) -> sitk.ImageRegistrationMethod:
+    method = sitk.ImageRegistrationMethod()
+    method.SetMetricAsMattesMutualInformation(32)
+    method.SetMetricFixedMask(inside)
+    method.SetMetricMovingMask(within)
+    method.SetMetricSamplingStrategy(method.RANDOM)
+    method.SetMetricSamplingPercentage(min(_SAMPLES / inside.GetNumberOfPixels(), 1), seed=1)
+    method.SetInterpolator(sitk.sitkLinear)
+    return method
+
+
+def _search(image: Volume, onto: Volume) -> list[sitk.Euler3DTransform]:
+    """The shifts, in steps of one coarse voxel, at which the two images' ranks say most of each other."""
+    (ours, grid), (theirs, their_grid) = _ranks(image, _SEARCH_MM), _ranks(onto, _SEARCH_MM)
+    points = np.argwhere(~np.isnan(ours))
+    points = points[:: -(-len(points) // _SEARCH_SAMPLES)]
+    own_bins = (ours[*points.T] * (_SEARCH_BINS - 0.01)).astype(int)
+    their_bins = np.pad(
+        np.nan_to_num(theirs * (_SEARCH_BINS - 0.01), nan=_SEARCH_BINS).astype(int),
+        1,
+        constant_values=_SEARCH_BINS,
+    )
+    middle, their_middle = (
+        np.array(ndimage.center_of_mass(np.nan_to_num(each) > 0.5)) for each in (ours, theirs)
+    )
+    _, row, column = np.rint(their_middle - middle).astype(int)
+    near = range(-_SEARCH_STEPS, _SEARCH_STEPS + 1)
+    shifts = [
+        (z, row + y, column + x)
+        for z, y, x in product(range(-len(ours) // 2, len(theirs) - len(ours) // 2), near, near)
+    ]
+
+    def information(shift: tuple[int, int, int]) -> float:
+        """Over all of the samples, so that a small overlap is not favoured."""
+        met = their_bins[*(points + shift + 1).clip(0, np.array(their_bins.shape) - 1).T]
+        counts = np.bincount(met * _SEARCH_BINS + own_bins, minlength=_SEARCH_BINS * (_SEARCH_BINS + 1))
+        joint = counts.reshape(-1, _SEARCH_BINS)[:-1] + 1e-9
+        return float((joint * np.log(joint * joint.sum() / np.outer(joint.sum(1), joint.sum(0)))).sum())
+
+    starts: list[tuple[int, int, int]] = []
+    for shift in sorted(shifts, key=information, reverse=True):
+        if len(starts) < _STARTS and all(np.abs(np.subtract(shift, each)).max() > 1 for each in starts):
+            starts.append(shift)
+    centre, first = grid.to_patient(middle).tolist(), grid.to_patient((0, 0, 0))
+    return [
+        sitk.Euler3DTransform(centre, 0, 0, 0, (their_grid.to_patient(each) - first).tolist())
+        for each in starts
+    ]
+
+
+def _refined(
+    method: sitk.ImageRegistrationMethod,
+    fixed: sitk.Image,
+    moving: sitk.Image,
+    start: sitk.Euler3DTransform,
+    spacing_mm: float,
+) -> tuple[float, sitk.Euler3DTransform]:
+    transform = sitk.Euler3DTransform(start)
+    method.SetInitialTransform(transform)
+    method.SetOptimizerAsRegularStepGradientDescent(spacing_mm / 2, 0.05, 80, 0.6, 1e-8)
+    method.SetOptimizerScales([100.0**2] * 3 + [1.0] * 3)  # A radian moves the pelvis' rim by about 100 mm.
+    try:
+        method.Execute(fixed, moving)
+    except RuntimeError as error:
+        raise InputError("The two scans do not overlap enough to be registered.") from error
+    return method.GetMetricValue(), transform

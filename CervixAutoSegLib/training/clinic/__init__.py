@@ -1,0 +1,1 @@
+"""Training on a clinic's own cohort: the plan, the cache, the patches and the run."""
