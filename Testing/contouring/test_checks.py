@@ -204,3 +204,14 @@ def test_on_a_real_ct_only_a_ctv_grown_into_bone_is_reported(public_data):
     for scan in Scan(ct), Scan(enhanced):
         assert {each.code for each in check_contours([ctv], scan)} <= {"touches-edge"}
         assert "ctv-in-bone" in {each.code for each in check_contours([grown], scan)}
+
+
+@pytest.mark.parametrize(("kept", "missing"), [(slice(160, 320), "right"), (slice(0, 160), "left")])
+def test_a_scan_of_half_the_body_names_the_side_that_it_lacks(phantom, kept, missing):
+    half = phantom.ct.volume.crop((slice(0, 120), slice(0, 320), kept))
+    structures = [each for each in phantom.ct_structures if each.name.startswith(("CTVn", "Femur"))]
+    messages = [
+        each.message for each in check_contours(structures, Scan(half, "CT")) if each.code == "missing-side"
+    ]
+    assert any(f"has 0 mL on the {missing}" in message for message in messages)
+    assert any(f"has no partner on the {missing}" in message for message in messages)

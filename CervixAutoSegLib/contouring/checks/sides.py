@@ -15,7 +15,7 @@ _SIGNS = {"left": 1, "right": -1}
 _OTHER = {"left": "right", "right": "left"}
 # Nearer the midline than this, nothing counts as being on one side: the estimate is no better.
 _CENTRAL_MM = 15
-_LEAST_HIP_DISTANCE_MM = 100
+_LEAST_HIP_DISTANCE_MM, _HIP_TO_MIDLINE_MM = 100, 95
 _SKELETON_HU = 200
 _SAMPLING_MM = 6
 # A side is missing below this share of the other's volume, or when it stops this far above the other.
@@ -25,14 +25,19 @@ _SHORTER_SIDE_MM = 30
 
 def midline_mm(subjects: Sequence[Subject], scan: Scan) -> float:
     """The x of the patient's midline: between the hips, or else the middle of the skeleton or the body."""
-    hips = [each.centre[0] for each in subjects if each.expected.paired]
+    paired = [each for each in subjects if each.expected.paired]
+    hips = [each.centre[0] for each in paired]
     if hips and np.ptp(hips) > _LEAST_HIP_DISTANCE_MM:
         return (min(hips) + max(hips)) / 2
     grid = scan.volume.grid
     steps = np.ceil(_SAMPLING_MM / grid.spacing_mm).astype(int)
     sample = scan.volume.array[:: steps[0], :: steps[1], :: steps[2]]
     found = np.argwhere(sample > (_SKELETON_HU if in_hounsfield_units(scan) else sample.mean()))
-    return float((grid.to_patient(found * steps) if len(found) else grid.corners)[:, 0].mean())
+    middle = float((grid.to_patient(found * steps) if len(found) else grid.corners)[:, 0].mean())
+    side = paired[0].meaning.side if len(paired) == 1 else None
+    if side and abs(hips[0] - middle) < _LEAST_HIP_DISTANCE_MM / 2:  # The scan holds only half of the body.
+        return hips[0] - _SIGNS[side] * _HIP_TO_MIDLINE_MM
+    return middle
 
 
 def side_of(subject: Subject, side: str, midline: float) -> Mask:
