@@ -38,12 +38,14 @@ class CervixAutoSeg(ScriptedLoadableModule):
 
     def setup(self) -> None:
         """At start-up, since a saved scene can be edited in the Segment Editor without opening the panel."""
+        from CervixAutoSegPanel.attendant import Attendant
         from CervixAutoSegPanel.scene.cases import Cases
         from CervixAutoSegPanel.scene.terminology import TERMINOLOGY_FILE
 
         slicer.modules.terminologies.logic().LoadTerminologyFromFile(str(TERMINOLOGY_FILE))
-        self.cases = Cases(slicer.mrmlScene, later=lambda function: qt.QTimer.singleShot(0, function))
-        slicer.app.connect("aboutToQuit()", lambda: self.cases.removeObservers())
+        cases = Cases(slicer.mrmlScene, later=lambda function: qt.QTimer.singleShot(0, function))
+        self.attendant = Attendant(cases)
+        slicer.app.connect("aboutToQuit()", lambda: self.attendant.close())
 
 
 class CervixAutoSegWidget(ScriptedLoadableModuleWidget):
@@ -51,7 +53,7 @@ class CervixAutoSegWidget(ScriptedLoadableModuleWidget):
         from CervixAutoSegPanel.panel import Panel
 
         super().setup()
-        self.panel = Panel(slicer.modules.CervixAutoSegInstance.cases)
+        self.panel = Panel(slicer.modules.CervixAutoSegInstance.attendant)
         self.layout.addWidget(self.panel.widget)
         if self.parent.isEntered:  # after Reload
             self.panel.enter()

@@ -9,8 +9,10 @@ import slicer
 
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegPanel.scene.cases import SERIES_UID
+from CervixAutoSegPanel.scene.record import SeriesLink
 
-_IMAGE_MODALITIES = ("CT", "MR")
+_IMAGE_MODALITIES = ("CT", "MR", "PT")
+_STRUCTURE_SET_TAGS = ("3006,0002", "3006,0008", "3006,0009")  # its label, date and time
 
 
 class Database:
@@ -24,12 +26,34 @@ class Database:
         keys = self.store.patients() if self.store.isOpen else ()
         return {key: self._label(key) for key in sorted(keys, key=int, reverse=True)}
 
+    def id_of(self, patient: str) -> str:
+        return self.store.fieldForPatient("PatientID", patient)
+
     def image_files(self, patient: str) -> list[Path]:
-        series = (
-            uid for study in self.store.studiesForPatient(patient) for uid in self.store.seriesForStudy(study)
-        )
-        images = (uid for uid in series if self.store.fieldForSeries("Modality", uid) in _IMAGE_MODALITIES)
-        return [file for uid in images for file in self.series_files(uid)]
+        return [
+            file for uid in self._series_of(patient, _IMAGE_MODALITIES) for file in self.series_files(uid)
+        ]
+
+    def files_of_patient(self, patient: str) -> list[str]:
+        """Images and structure sets. They stay text, as there may be a hundred thousand."""
+        uids = self._series_of(patient, (*_IMAGE_MODALITIES, "RTSTRUCT"))
+        return [file for uid in uids for file in self.store.filesForSeries(uid)]
+
+    def structure_sets(self, series_uid: str) -> dict[str, str]:
+        """A label for the file of each that the series' patient has, the latest first."""
+        patient, labels = self.patient_with(series_uid), {}
+        for uid in self._series_of(patient, ("RTSTRUCT",)) if patient else ():
+            for file in self.store.filesForSeries(uid):
+                label, date, time = (self.store.fileValue(file, tag).strip() for tag in _STRUCTURE_SET_TAGS)
+                labels[file] = (
+                    date + time,
+                    f"{label} {as_day(date)} {time[:2]}{':' * bool(time)}{time[2:4]}".strip(),
+                )
+        return {file: labels[file][1] for file in sorted(labels, key=labels.__getitem__, reverse=True)}
+
+    def files_of(self, link: SeriesLink) -> list[Path]:
+        """From the database, or else where they were last seen."""
+        return self.series_files(link.uid) or [Path(file) for file in link.files]
 
     def series_files(self, series_uid: str) -> list[Path]:
         return [Path(file) for file in self.store.filesForSeries(series_uid)] if self.store.isOpen else []
@@ -42,6 +66,10 @@ class Database:
     def series_of(self, volume: Any) -> str | None:
         """The series from which Slicer or the panel loaded a volume node."""
         if (uid := volume.GetAttribute(SERIES_UID)) and self.series_files(uid):
+            return uid
+        hierarchy = volume.GetScene().GetSubjectHierarchyNode()  # A sequence names its series only here.
+        item = hierarchy.GetItemByDataNode(volume)
+        if item and (uid := hierarchy.GetItemUID(item, "DICOM")) and self.series_files(uid):
             return uid
         instances = (volume.GetAttribute("DICOM.instanceUIDs") or "").split()
         if not instances or not self.store.isOpen:
@@ -68,6 +96,15 @@ class Database:
         if not self.store.isOpen:
             raise InputError("Slicer's DICOM database is not open; set it up with Import DICOM.")
 
+    def _series_of(self, patient: str, modalities: tuple[str, ...]) -> list[str]:
+        studies = self.store.studiesForPatient(patient)
+        series = (uid for study in studies for uid in self.store.seriesForStudy(study))
+        return [uid for uid in series if self.store.fieldForSeries("Modality", uid) in modalities]
+
     def _label(self, key: str) -> str:
         name = self.store.nameForPatient(key).replace("^", " ").strip()
-        return f"{name} ({self.store.fieldForPatient('PatientID', key)})"
+        return f"{name} ({self.id_of(key)})"
+
+
+def as_day(date: str) -> str:
+    return f"{date[:4]}-{date[4:6]}-{date[6:]}" if date else "undated"

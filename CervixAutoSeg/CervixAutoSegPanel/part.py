@@ -1,12 +1,15 @@
 """A group of controls with one job."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import qt
+import slicer
 from slicer.util import VTKObservationMixin
 
 from CervixAutoSegLib.errors import InputError
+from CervixAutoSegPanel import RESOURCES
 from CervixAutoSegPanel.scene.case import Case
 from CervixAutoSegPanel.session import Session
 
@@ -49,6 +52,19 @@ class Part(VTKObservationMixin):
         self.removeObservers()
 
 
+class Tab:
+    """A page of the panel, laid out in the .ui file of its title."""
+
+    def __init__(self, title: str) -> None:
+        self.title, self.parts = title, list[Part]()
+        self.widget = slicer.util.loadUI(str(RESOURCES / "UI" / f"{title}Tab.ui"))
+        self.ui = slicer.util.childWidgetVariables(self.widget)
+        self._no_wheel = NoWheel()
+        for name, control in vars(self.ui).items():
+            if name.endswith(("Combo", "Slider", "Spin")):
+                control.installEventFilter(self._no_wheel)
+
+
 class NoWheel(qt.QObject):
     """An event filter: scrolling the panel past a control must not change the patient or the GTV."""
 
@@ -58,7 +74,7 @@ class NoWheel(qt.QObject):
         return is_wheel
 
 
-def offer(combo: qt.QComboBox, labels: Mapping[str, str]) -> None:
+def offer(combo: qt.QComboBox, labels: Mapping[str, str], *, or_first: bool = False) -> None:
     """Fill a combo box with a label for each key, keeping the choice if it is still among them."""
     if [(combo.itemData(row), combo.itemText(row)) for row in range(combo.count)] == list(labels.items()):
         return
@@ -66,8 +82,12 @@ def offer(combo: qt.QComboBox, labels: Mapping[str, str]) -> None:
     combo.clear()
     for key, label in labels.items():
         combo.addItem(label, key)
-    choose(combo, chosen)
+    choose(combo, next(iter(labels), None) if or_first and chosen not in labels else chosen)
 
 
 def choose(combo: qt.QComboBox, key: str | None) -> None:
     combo.currentIndex = -1 if key is None else combo.findData(key)
+
+
+def open_page(path: Path) -> None:
+    qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(path)))

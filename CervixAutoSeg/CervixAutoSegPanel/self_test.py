@@ -95,7 +95,7 @@ def _sandbox(panel: Panel) -> Iterator[ctk.ctkDICOMDatabase]:
     store, cases_before = ctk.ctkDICOMDatabase(), set(session.cases)
     with TemporaryDirectory(prefix="CervixAutoSeg-", ignore_cleanup_errors=True) as folder:
         store.openDatabase(f"{folder}/ctkDICOM.sql")
-        session.database, tab.exporting.confirm = Database(store), lambda remarks: True
+        session.database, tab.exporting.confirm = Database(store), lambda *_: True
         tab.ui.exportFolder.currentPath = folder
         try:
             yield store

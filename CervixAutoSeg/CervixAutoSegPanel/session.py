@@ -12,9 +12,10 @@ from slicer.util import VTKObservationMixin
 from CervixAutoSegLib.cli.protocol import Done, Failed, Request
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegPanel import interpreter, views
+from CervixAutoSegPanel.attendant import Attendant
 from CervixAutoSegPanel.database import Database
+from CervixAutoSegPanel.models import Models
 from CervixAutoSegPanel.scene.case import Case
-from CervixAutoSegPanel.scene.cases import Cases
 from CervixAutoSegPanel.status import Status
 from CervixAutoSegPanel.worker import Job, Worker
 
@@ -35,9 +36,9 @@ class Activity:
 class Session(VTKObservationMixin):
     """A job ends with the case that it was started on, so a result cannot reach another patient."""
 
-    def __init__(self, cases: Cases) -> None:
+    def __init__(self, attendant: Attendant) -> None:
         super().__init__()
-        self.cases = cases
+        self.attendant, self.cases, self.models = attendant, attendant.cases, Models()
         self.case: Case | None = None
         self.database = Database(slicer.dicomDatabase)
         self.status = Status()
@@ -49,9 +50,16 @@ class Session(VTKObservationMixin):
         self._places: list[qt.QWidget] = []  # Dialogs and imports run the event loop, so reports can nest.
         self._notice = ""  # why the last case's job stopped; said again once the next scan is on screen
         self.status.ui.cancelButton.connect("clicked()", lambda: self.interrupt("at your request"))
-        scene = cases.scene
+        self.cases.on_change.append(self._case_changed)
+        scene = self.cases.scene
         self.addObserver(scene, scene.StartCloseEvent, self._scene_closes)
         self.addObserver(scene, scene.NodeRemovedEvent, self._node_removed)
+        self._soon = qt.QTimer()  # A node enters the scene empty, and is filled afterwards.
+        self._soon.setSingleShot(True)
+        self._soon.setInterval(200)
+        self._soon.connect("timeout()", self.notify)
+        for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent):
+            self.addObserver(scene, event, lambda *_: self._soon.start())
 
     @property
     def is_busy(self) -> bool:
@@ -81,6 +89,8 @@ class Session(VTKObservationMixin):
         if self.interrupt("because another scan was chosen") and self.case:
             self._notice = self.status.text
         left, self.case = self.case, case
+        if left:
+            left.timer.stop()
         self.notify()
         if case and keep_views:
             views.bring_back(case, self.cases)
@@ -92,7 +102,7 @@ class Session(VTKObservationMixin):
     def run(self, activity: Activity) -> None:
         if self.activity and not self.activity.can_cancel:
             activity.clean_up()
-            raise InputError("Wait until the export has finished.")
+            raise InputError("Wait until the file has been written.")
         was_stopped = self.interrupt("because something else was started")
         if self.case:
             self._notice = self.status.text if was_stopped else ""
@@ -132,7 +142,10 @@ class Session(VTKObservationMixin):
 
     def close(self) -> None:
         self.removeObservers()
+        self._soon.stop()
         self.listeners.clear()
+        if self._case_changed in self.cases.on_change:
+            self.cases.on_change.remove(self._case_changed)
         self.interrupt("because the module was closed")
         self.worker.stop()
 
@@ -151,6 +164,9 @@ class Session(VTKObservationMixin):
             finally:
                 self._is_taking_result = False
                 activity.clean_up()
+
+    def _case_changed(self, _: Case) -> None:
+        self.notify()
 
     def _scene_closes(self, *_: Any) -> None:
         self.case, self._notice = None, ""

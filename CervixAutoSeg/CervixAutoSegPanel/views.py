@@ -53,6 +53,25 @@ def show_layers(case: Case, *, adc: bool, votes: bool) -> None:
     )
 
 
+def show_fused(case: Case, image: Node, opacity: float) -> None:
+    slicer.util.setSliceViewerLayers(background=case.volume, foreground=image, foregroundOpacity=opacity)
+
+
+def slice_offsets() -> list[float]:
+    return [view.GetSliceOffset() for view in _slice_nodes()]
+
+
+def jump_to_slice(case: Case, index: int) -> None:
+    """The other two views stay where they are."""
+    grid, views = case.record.grid, _slice_nodes()
+    across = np.linalg.inv(grid.affine)[0, :3]
+    view = max(
+        views,
+        key=lambda each: abs(flipped(slicer.util.arrayFromVTKMatrix(each.GetSliceToRAS())[:3, 2]) @ across),
+    )
+    jump_to(case, grid.to_patient((index, grid.shape[1] / 2, grid.shape[2] / 2)), [view])
+
+
 def jump_to_mask(case: Case, mask: Mask) -> None:
     """To its voxel nearest its centre: the centre of a nodal CTV lies between its two sides."""
     voxels = np.argwhere(mask.voxels)
@@ -60,10 +79,10 @@ def jump_to_mask(case: Case, mask: Mask) -> None:
     jump_to(case, mask.grid.to_patient(voxels[nearest] + mask.start))
 
 
-def jump_to(case: Case, point_lps: ArrayLike) -> None:
+def jump_to(case: Case, point_lps: ArrayLike, views: Iterable[Node] = ()) -> None:
     world = [0.0] * 3
     case.volume.TransformPointToWorld(flipped(point_lps).tolist(), world)
-    for view in _slice_nodes():
+    for view in views or _slice_nodes():
         view.JumpSliceByOffsetting(*world)
 
 

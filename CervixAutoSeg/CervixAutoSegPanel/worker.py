@@ -19,6 +19,7 @@ class Job:
     request: Request
     on_stage: Callable[[Stage], None] = lambda stage: None
     on_end: Callable[[Done | Failed], None] = lambda reply: None
+    was_dropped: bool = False  # the worker was stopped before it could reply
 
 
 class Worker:
@@ -44,6 +45,8 @@ class Worker:
             self._send_next()
 
     def stop(self) -> None:
+        for job in self._jobs:
+            job.was_dropped = True
         self._jobs.clear()
         self._end_process()
 
@@ -90,6 +93,7 @@ class Worker:
     def _fail_all(self, failure: Failed) -> None:
         for job in self._jobs:
             _deliver(job, failure)
+        self._jobs.clear()
         self.stop()
 
     def _end_process(self) -> None:

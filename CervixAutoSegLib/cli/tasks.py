@@ -1,6 +1,6 @@
 """What the panel asks of its worker. Slicer imports this too, so it must not import torch."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,10 +15,12 @@ from CervixAutoSegLib.dicom.export import write_rtstruct
 from CervixAutoSegLib.dicom.reading import read_scan
 from CervixAutoSegLib.dicom.series import Series, find_series
 from CervixAutoSegLib.errors import InputError
+from CervixAutoSegLib.imaging.grid import Floats
 from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.scan import Scan
 from CervixAutoSegLib.imaging.structure import Structure
-from CervixAutoSegLib.models.catalogue import Model, list_models
+from CervixAutoSegLib.imaging.volume import Volume
+from CervixAutoSegLib.models.catalogue import Model
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,32 @@ class Written:
     series_uid: str
 
 
-def list_series(files: Sequence[Path]) -> list[Series]:
-    """The volumes that the rules or a model can take: the latest day first, and computed images last."""
-    modalities = {"CT", "DWI", *(model.card.modality for model in list_models())}
+def list_series(files: Sequence[Path], modalities: Collection[str]) -> list[Series]:
+    """The volumes of those modalities: the latest day first, and computed images last."""
     usable = [each for each in find_series(files) if each.modality in modalities and not each.is_picture]
     return sorted(usable, key=lambda each: (each.kind != "computed-dwi", each.date), reverse=True)
 
 
 def read(series: Series, b_value: float | None, volume: int | None) -> Scan:
     return read_scan(series, b_value=b_value, volume=volume)
+
+
+def series_among(files: Sequence[Path], uid: str) -> Series:
+    """The headers are read afresh: the scene may be older than the files."""
+    series = next((each for each in find_series(files) if each.uid == uid), None)
+    if series is None:
+        raise InputError("The scan's DICOM files are gone; import its series into the DICOM database again.")
+    return series
+
+
+def read_again(files: Sequence[Path], uid: str, b_value: float | None) -> Scan:
+    return read_scan(series_among(files, uid), b_value=b_value)
+
+
+def align(image: Volume, onto: Volume) -> Floats:
+    from CervixAutoSegLib.imaging.registration import register  # SimpleITK is slow to import
+
+    return register(image, onto)
 
 
 def contour(
@@ -59,11 +78,7 @@ def contour_parametrium(scan: Scan, cervix: Mask, structures: Sequence[Structure
 
 
 def export(path: Path, structures: Sequence[Structure], files: Sequence[Path], series_uid: str) -> Written:
-    """The headers are read afresh: the scene may be older than the files."""
-    series = next((each for each in find_series(files) if each.uid == series_uid), None)
-    if series is None:
-        raise InputError("The scan's DICOM files are gone; import its series into the DICOM database again.")
-    write_rtstruct(path, structures, series)
+    write_rtstruct(path, structures, series_among(files, series_uid))
     return _written([path])
 
 

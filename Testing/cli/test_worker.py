@@ -63,7 +63,7 @@ def ct():
 
 def test_a_series_is_listed_read_and_exported(worker, ct, tmp_path):
     files = write_series(tmp_path / "CT", ct)
-    (series,) = worker.ask(tasks.list_series, files)[0].result
+    (series,) = worker.ask(tasks.list_series, files, ["CT", "DWI"])[0].result
     scan = worker.ask(tasks.read, series, None, None)[0].result
     assert np.array_equal(scan.volume.array, ct.array)
 
@@ -78,7 +78,7 @@ def test_a_series_is_listed_read_and_exported(worker, ct, tmp_path):
 def test_only_series_that_a_model_can_take_are_listed(public_data):
     files = [file for file in (public_data("dwi") / "ProstateX-0000").rglob("*") if file.is_file()]
     assert len(find_series(files)) > 2
-    assert [series.kind for series in tasks.list_series(files)] == ["dwi", "computed-dwi"]
+    assert [series.kind for series in tasks.list_series(files, ["DWI"])] == ["dwi", "computed-dwi"]
 
 
 def test_a_run_names_its_stages_and_a_refusal_is_one_sentence(worker, ct, tmp_path):

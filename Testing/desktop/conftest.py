@@ -37,4 +37,5 @@ def desktop(running_slicer):
         running_slicer.xdotool("key", "Escape")
     running_slicer.select_module("CervixAutoSeg")
     running_slicer.close_scene_but_keep_an_idle_worker()
+    running_slicer.forget()
     running_slicer.assert_clean_log()

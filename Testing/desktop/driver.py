@@ -27,6 +27,7 @@ class Desktop:
 
     def __init__(self, connection, environment, home):
         self._connection, self._environment, self.home = connection, environment, home
+        self.has_crashed = False
 
     def __getattr__(self, name):
         def call(*arguments):
@@ -55,6 +56,7 @@ class Desktop:
         self.xdotool("click", 1)
 
     def choose(self, name, text):
+        self.wait_until(lambda: any(text in item for item in self.items(name)))
         (row,) = (row for row, item in enumerate(self.items(name)) if text in item)
         self.click(name)
         time.sleep(0.15)  # A list ignores the mouse for the length of a double click.
@@ -74,11 +76,7 @@ class Desktop:
         assert description in self.read("seriesCombo", "currentText"), self.status()
 
     def add_model(self, folder):
-        self.click("addModelButton")
-        self.wait_until(self.dialog_text)
-        self.name_file(str(folder))
-        self.click("Choose")
-        self.wait_until(lambda: not self.dialog_text())
+        self.choose_file("addModelButton", folder, "Choose")
 
     def contour(self):
         self.click("contourButton")
@@ -125,17 +123,43 @@ class Desktop:
         return (np.asarray(indices)[..., ::-1] @ matrix[:3, :3].T + matrix[:3, 3]) * [-1, -1, 1]
 
     def export(self):
-        """Export in spite of any finding, and return the new file."""
+        """Export whatever the checks find, and return the new file."""
         folder = self.home / "exports"
         before = set(folder.glob("*"))
         self.write("exportFolder", "currentPath", str(folder))
         self.click("exportButton")
-        self.finish()
-        if self.dialog_text():
-            self.click("Export anyway")
+        self.confirm_review("Export")
         assert self.finish().startswith("Exported"), self.status()
         (path,) = set(folder.glob("*")) - before
         return path
+
+    def confirm_review(self, verb):
+        assert self.finish() == "Review the structures"
+        assert not self.read(verb, "enabled")
+        self.click("reviewedCheck")
+        self.click(verb)
+
+    def show_tab(self, title):
+        self.click_at(self.place_of_tab(title))
+
+    def type_into(self, name, text):
+        self.click(name)
+        self.xdotool("key", "ctrl+a", "type", text)
+
+    def choose_file(self, button, path, accept):
+        self.click(button)
+        self.wait_until(self.dialog_text)
+        self.name_file(str(path))
+        self.click(accept)
+        self.wait_until(lambda: not self.dialog_text())
+
+    def measured(self, table):
+        self.wait_until(lambda: not self.is_measuring() and "…" not in str(self.cells(table)))
+        return self.cells(table)
+
+    def crash(self):
+        os.kill(self.process_id(), signal.SIGKILL)
+        self.has_crashed = True
 
     def assert_clean_log(self):
         assert [line for line in self.complaints() if not NOT_OURS.search(line)] == []
@@ -147,6 +171,11 @@ def middle_of(mask):
     return indices[np.linalg.norm(indices - indices.mean(axis=0), axis=1).argmin()]
 
 
+def is_running(process_id):
+    """One that has ended but was not waited for has no working directory."""
+    return Path(f"/proc/{process_id}/cwd").exists()
+
+
 def _end_with_children(process):
     """Slicer is a launcher's child, and a test may have frozen its worker."""
     with suppress(ProcessLookupError):
@@ -155,7 +184,7 @@ def _end_with_children(process):
 
 
 @contextmanager
-def launch(program, home, variables, screen="1600x1000"):
+def launch(program, home, variables, screen="1600x1000", modules=REPOSITORY / "CervixAutoSeg"):
     with ExitStack() as stack:
 
         def start(*line, **options):
@@ -177,9 +206,12 @@ def launch(program, home, variables, screen="1600x1000"):
             environment |= {
                 "DISPLAY": f":{display.readline().strip()}",
                 "HOME": str(home),
+                "PATH": f"{home}{os.pathsep}{os.environ['PATH']}",
                 "TMPDIR": str(home / "tmp"),
                 **variables,
             }
+        (home / "xdg-open").write_text('#!/bin/sh\necho "$1" >> "$HOME/opened.txt"\n')  # in a browser's place
+        (home / "xdg-open").chmod(0o755)
         (home / "tmp").mkdir(exist_ok=True)
         start("openbox", env=environment)
 
@@ -192,7 +224,7 @@ def launch(program, home, variables, screen="1600x1000"):
             "--no-splash",
             "--ignore-slicerrc",
             "--additional-module-path",
-            REPOSITORY / "CervixAutoSeg",
+            modules,
         ]
         script = ["--python-script", Path(__file__).with_name("robot.py"), address]
         slicer = start(program, *options, *script, env=environment)
@@ -200,6 +232,7 @@ def launch(program, home, variables, screen="1600x1000"):
         peer.setblocking(True)
         desktop = Desktop(stack.enter_context(Connection(peer.detach())), environment, home)
         yield desktop
-        desktop.leave()
-        assert slicer.wait(PATIENCE_S) == 0
+        if not desktop.has_crashed:
+            desktop.leave()
+            assert slicer.wait(PATIENCE_S) == 0
         assert "Traceback" not in (home / "output.txt").read_text(errors="replace")

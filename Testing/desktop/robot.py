@@ -27,7 +27,11 @@ def case():
 def widget(name):
     """By its name in a .ui file, or by the text of a button in the dialog that is open."""
     if dialog := slicer.app.activeModalWidget():
-        return next(each for each in dialog.findChildren("QPushButton") if each.text.replace("&", "") == name)
+        return next(
+            each
+            for each in dialog.findChildren("QAbstractButton")
+            if name in (each.objectName, each.text.replace("&", ""))
+        )
     return slicer.util.findChild(panel().widget, name)
 
 
@@ -60,8 +64,40 @@ def place_of_item(name, row):
     view = _combo(name).view()
     index = view.model().index(row, 0, view.rootIndex())
     view.scrollTo(index)
-    point = view.viewport().mapToGlobal(view.visualRect(index).center())
-    return point.x(), point.y()
+    return _global(view.viewport(), view.visualRect(index).center())
+
+
+def place_of_tab(title):
+    bar = widget("tabs").tabBar()
+    _on_screen(bar)
+    (rect,) = (bar.tabRect(number) for number in range(bar.count) if bar.tabText(number) == title)
+    return _global(bar, rect.center())
+
+
+def place_of_row(name, text):
+    """In a list, or in a table's first column."""
+    view, model = widget(name), widget(name).model()
+    _on_screen(view)
+    index = next(i for row in range(model.rowCount()) if text in (i := model.index(row, 0)).data())
+    view.scrollTo(index)
+    return _global(view.viewport(), view.visualRect(index).center())
+
+
+def cells(name):
+    """A table's texts by its first column, with what each list in it shows."""
+    table = slicer.util.findChild(slicer.app.activeModalWidget() or panel().widget, name)
+    rows = [
+        [
+            combo.currentText if (combo := table.cellWidget(row, column)) else table.item(row, column).text()
+            for column in range(table.columnCount)
+        ]
+        for row in range(table.rowCount)
+    ]
+    return {row[0]: row[1:] for row in rows}
+
+
+def tip_of(name, row):
+    return widget(name).item(row, 0).toolTip()
 
 
 def place_of_finding(row):
@@ -111,6 +147,84 @@ def is_busy():
 
 def status():
     return panel().session.status.text
+
+
+def is_measuring():
+    return panel().comparison_tab.scoring.is_measuring
+
+
+def training_status():
+    training = panel().models_tab.training
+    return bool(training.job), training.status.text
+
+
+def training_worker_id():
+    return panel().models_tab.training.worker._process.processId()
+
+
+def record():
+    """All that the scene keeps of the case besides its voxels."""
+    return case().record.to_json()
+
+
+def timings():
+    return {case().segment(each).GetName(): vars(own) for each, own in case().record.timings.items()}
+
+
+def overlays():
+    """The voxel counts of the segments that are only shown."""
+    nodes = (
+        each for each in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if each.GetHideFromEditors()
+    )
+    return {
+        node.GetSegmentation().GetSegment(each).GetName(): int(
+            np.count_nonzero(slicer.util.arrayFromSegmentBinaryLabelmap(node, each, case().volume))
+        )
+        for node in nodes
+        for each in node.GetSegmentation().GetSegmentIDs()
+    }
+
+
+def restyle(name, new_name, colour):
+    segment = case().segment(case().segmentation.GetSegmentation().GetSegmentIdBySegmentName(name))
+    segment.SetName(new_name)
+    segment.SetColor(*colour)
+
+
+def add_transform(name, matrix, volume_name=None):
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode", name)
+    slicer.util.updateTransformMatrixFromArray(node, np.array(matrix))
+    if volume_name:
+        slicer.util.getNode(volume_name).SetAndObserveTransformNodeID(node.GetID())
+
+
+def load_sequence(paths):
+    """As Slicer shows a series of several b-values. Returns the name of the volume that shows it."""
+    sequence = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceNode", "Diffusion")
+    for number, path in enumerate(paths):
+        frame = slicer.util.loadVolume(path)
+        sequence.SetDataNodeAtValue(frame, str(number))
+        slicer.mrmlScene.RemoveNode(frame)
+    browser = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceBrowserNode")
+    browser.SetAndObserveMasterSequenceNodeID(sequence.GetID())
+    return browser.GetProxyNode(sequence).GetName()
+
+
+def load_segmentation(path):
+    slicer.util.loadSegmentation(path)
+
+
+def use_style(name):
+    slicer.app.setStyle(qt.QStyleFactory.create(name))
+    slicer.app.setPalette(slicer.app.style().standardPalette())
+
+
+def library_folder():
+    return str(sys.modules["CervixAutoSegPanel"].ROOT)
+
+
+def process_id():
+    return os.getpid()
 
 
 def findings():
@@ -256,6 +370,20 @@ def self_test():
     slicer.selfTests["CervixAutoSeg"]()
 
 
+def forget():
+    """Between tests: added models, a clinic's names, unsaved work, the blinding and the tab."""
+    for name in ("ModelFolders", "Styles"):
+        qt.QSettings().remove(f"CervixAutoSeg/{name}")
+    panel().session.models.read()
+    for path in panel().session.attendant.recovery.folder.glob("*.json"):
+        path.unlink()
+    panel().contour_tab.parts[1]._look_again()
+    write("blindedCheck", "checked", False)
+    write("overlayCheck", "checked", False)
+    write("tabs", "currentIndex", 0)
+    panel().session.notify()
+
+
 def show_in_3d():
     case().segmentation.CreateClosedSurfaceRepresentation()
     view = slicer.app.layoutManager().threeDWidget(0).threeDView()
@@ -266,7 +394,9 @@ def show_in_3d():
 
 def screenshot(path):
     slicer.util.forceRenderAllViews()
-    assert ctk.ctkWidgetsUtils.grabWidget(slicer.util.mainWindow()).save(path)
+    assert ctk.ctkWidgetsUtils.grabWidget(slicer.app.activeModalWidget() or slicer.util.mainWindow()).save(
+        path
+    )
 
 
 def complaints():
@@ -276,6 +406,11 @@ def complaints():
 
 def leave():
     qt.QTimer.singleShot(0, lambda: slicer.util.exit(0))
+
+
+def _global(control, point):
+    point = control.mapToGlobal(point)
+    return point.x(), point.y()
 
 
 def _combo(name):

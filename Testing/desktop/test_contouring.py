@@ -13,9 +13,9 @@ from CervixAutoSegLib.contouring.guideline import CLASS_NUMBERS
 from CervixAutoSegLib.contouring.stages import Stages
 from CervixAutoSegLib.dicom.rtstruct import read_rtstruct
 from CervixAutoSegLib.imaging.files import write_volume
+from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.mask_files import read_masks
 from CervixAutoSegLib.imaging.resampling import resample_mask
-from CervixAutoSegLib.imaging.volume import Volume
 from CervixAutoSegLib.models.catalogue import open_model
 from Testing.desktop.driver import middle_of
 from Testing.dicom.rewriting import dciodvfy_errors, only_series, plastimatch_masks
@@ -137,7 +137,8 @@ def test_ties_alone_make_no_tumour_and_a_disagreement_offers_the_click(desktop, 
     tumour, image = reference(phantom.dwi_structures, "GTVp"), phantom.dwi[max(phantom.dwi)]
 
     def vote(counts):
-        monkeypatch.setattr(ensemble, "_search", lambda *_: Volume(counts.astype(np.uint8), image.grid))
+        ballots = {f"{number}": Mask.from_array(counts > number, image.grid) for number in range(6)}
+        monkeypatch.setattr(ensemble, "_search", lambda *_: ballots)
         desktop.show_run(ensemble.contour_by_ensemble(image, open_model("starter-dwi"), Stages(None)))
 
     def press(key):
@@ -232,22 +233,33 @@ def test_a_volume_from_a_file_is_contoured_and_exported_as_masks(desktop, phanto
     )
 
 
+def test_a_dwi_sequence_under_a_transform_is_contoured_at_its_highest_b(desktop, phantom, tmp_path):
+    for b_value, volume in phantom.dwi.items():
+        write_volume(tmp_path / f"{b_value:03.0f}.nrrd", volume)
+    name = desktop.load_sequence(sorted(map(str, tmp_path.iterdir())))
+    desktop.add_transform("Shift", [[1, 0, 0, 20], [0, 1, 0, 0], [0, 0, 1, 40], [0, 0, 0, 1]], name)
+    desktop.choose("volumeCombo", name)
+    assert "darkest frame, 3 of 3" in desktop.read("notesLabel", "text")
+    desktop.choose("modelCombo", "starter-dwi")
+    desktop.contour()
+    truth = phantom.dwi_structures[0].mask
+    assert dice(desktop.masks()["GTVp"], truth.to_array()) > 0.85
+    assert desktop.distance_from_view((truth.centre + (-20, 0, 40)).tolist()) < 6
+
+
 def test_a_model_folder_of_the_users_own_is_run_and_offered_again(desktop, tmp_path):
     starter = open_model("starter-dwi")
     folder = shutil.copytree(starter.folder, tmp_path / "own")
     (folder / "card.json").write_text(replace(starter.card, name="ours", vote_threshold=5).to_json())
     desktop.open_series("PHANTOM-000", "DWI")
-    try:
-        desktop.add_model(tmp_path)
-        assert "has no card.json" in desktop.status()
-        desktop.add_model(folder)
-        assert desktop.contour().startswith("Done")
-        assert desktop.read("thresholdSlider", "value") == 5
-        desktop.reload()
-        assert desktop.items("modelCombo") == ["starter-dwi", f"ours ({folder})"]
-        assert not desktop.read("contourButton", "enabled")
-    finally:
-        shutil.rmtree(folder)  # The other tests then get the starter preselected again.
+    desktop.add_model(tmp_path)
+    assert "has no card.json" in desktop.status()
+    desktop.add_model(folder)
+    assert desktop.contour().startswith("Done")
+    assert desktop.read("thresholdSlider", "value") == 5
+    desktop.reload()
+    assert desktop.items("modelCombo") == ["starter-dwi", f"ours ({folder})"]
+    assert not desktop.read("contourButton", "enabled")
 
 
 def test_a_volume_that_slicer_loaded_from_dicom_is_opened_as_its_series(desktop, phantom_folder):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from CervixAutoSegLib.dicom.rtstruct import read_rtstruct
-from Testing.desktop.driver import launch
+from Testing.desktop.driver import is_running, launch
 from Testing.dicom.rewriting import only_series
 
 
@@ -50,7 +50,7 @@ def test_stopping_the_worker_reaches_the_python_behind_slicers_launcher(fresh, p
     launcher = fresh.worker_id()
     (python,) = Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()
     fresh.close_scene()
-    fresh.wait_until(lambda: not Path(f"/proc/{python}/cwd").exists())
+    fresh.wait_until(lambda: not is_running(python))
     fresh.assert_clean_log()
 
 

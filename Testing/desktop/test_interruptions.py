@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -44,11 +45,14 @@ def test_a_killed_worker_is_reported_and_the_next_run_works(desktop, edit, worke
     assert list(desktop.segments()) == ["Mine", "GTVp"]
 
 
-def test_closing_the_scene_ends_the_run(desktop, worker):
+def test_closing_the_scene_ends_the_run_and_its_edits_can_be_recovered(desktop, edit, worker):
     desktop.close_scene()
     assert "because the scene was closed" in desktop.status()
     assert desktop.worker_id() is None
     assert desktop.segment_count() == 0
+    desktop.click("recoverButton")
+    desktop.finish()
+    assert desktop.segments() == edit
 
 
 def test_choosing_another_patient_ends_the_run_and_keeps_the_first_ones_edits(
@@ -73,8 +77,24 @@ def test_a_folder_that_cannot_be_written_is_named_and_loses_nothing(desktop, edi
     assert desktop.segments() == edit
 
 
+@pytest.mark.parametrize(("options", "message"), [("size=4k", "The disk is full"), ("ro", "Read-only file")])
+def test_a_full_or_read_only_disk_is_named_and_loses_nothing(desktop, edit, tmp_path, options, message):
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", tmp_path], check=False).returncode:
+        pytest.skip("a small disk can be mounted only by root")
+    try:
+        desktop.write("exportFolder", "currentPath", str(tmp_path))
+        desktop.click("exportButton")
+        if options != "ro":
+            desktop.confirm_review("Export")
+        assert message in desktop.finish()
+        assert (desktop.segments(), list(tmp_path.iterdir())) == (edit, [])
+    finally:
+        subprocess.run(["umount", tmp_path], check=True)
+
+
 def test_edits_outlive_reload_and_their_scan_and_the_scan_outlives_them_as_its_series(desktop, edit):
     desktop.reload()
+    desktop.finish()
     assert desktop.segments() == edit
     desktop.delete("volume")
     assert "Choose its series again" in desktop.status()

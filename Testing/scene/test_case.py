@@ -97,7 +97,7 @@ def test_a_saved_scene_reopens_with_its_edits_origins_and_series(
 
 def test_a_scene_from_a_newer_version_is_refused_by_name(case, cases):
     node = cases.scene.AddNewNodeByClass("vtkMRMLSegmentationNode")
-    node.SetAttribute(RECORD, case.record.to_json().replace('"format_version": 1', '"format_version": 2'))
+    node.SetAttribute(RECORD, case.record.to_json().replace('"format_version": 2', '"format_version": 3'))
     with pytest.raises(InputError, match="newer CervixAutoSeg"):
         cases.require_readable()
     assert list(cases) == [case]

@@ -72,7 +72,7 @@ class Diffusion(Part):
         votes = case.read_volume(case.votes)
         tumour, findings = tumour_from_votes(votes, threshold, voting.members, voting.target)
         structure = voting.target.structure(tumour, provenance)
-        placed, remarks = self._running.place_all([structure])
+        placed, remarks = self._running.place_all([structure], voting.run)
         case.remember(voting=replace(voting, threshold=threshold))
         if placed:  # What was found in the last draft does not hold for this one.
             kept = [

@@ -1,14 +1,18 @@
-"""The embedded Segment Editor, tied to the open case."""
+"""The embedded Segment Editor, tied to the open case, with its timer and the way back to the draft."""
 
+import time
 from typing import Any
 
 import qt
 import slicer
 
+from CervixAutoSegLib.study.timer import in_all
 from CervixAutoSegPanel.part import Part
 from CervixAutoSegPanel.scene.case import Case
+from CervixAutoSegPanel.scene.drafts import automatic_of, revert
 from CervixAutoSegPanel.scene.geometry import Node
 from CervixAutoSegPanel.session import Session
+from CervixAutoSegPanel.tables import as_clock
 
 _EFFECTS = (
     *("Paint", "Draw", "Erase", "Scissors", "Fill between slices", "Smoothing", "Margin", "Islands"),
@@ -25,21 +29,27 @@ class Editing(Part):
         slicer.util.findChild(ui.editor, "MaskingGroupBox").collapsed = True
         ui.editor.setMRMLSegmentEditorNode(_settings_node())
         ui.editor.setMRMLScene(slicer.mrmlScene)
+        ui.editor.connect(
+            "currentSegmentIDChanged(QString)", lambda _: qt.QTimer.singleShot(0, session.notify)
+        )
+        self.on(ui.revertButton, "clicked()", self._revert)
+        self.on(ui.pauseButton, "clicked()", lambda: self.case.timer.stop())
+        session.attendant.on_tick = self._show_time
 
     def refresh(self) -> None:
         case, editor = self.session.case, self.ui.editor
-        editor.visible = bool(case)
+        editor.visible, self.ui.timerBox.visible = bool(case), bool(case and case.segment_ids)
+        selected = editor.currentSegmentID()
+        automatic = automatic_of(case, selected) if case and selected in case.digests else None
+        self.ui.revertButton.enabled = bool(case and automatic and automatic.digest != case.digests[selected])
+        self._show_time()
         if case is self._editing:
             return
         self._editing = case
-        self.removeObservers()
         self._put_tool_down()
         editor.setSourceVolumeNode(None)  # Otherwise it picks another volume when this one leaves the scene.
         if case:
             editor.setMRMLSegmentEditorNode(_settings_node())
-            events = slicer.vtkSegmentation
-            for event in (events.SegmentAdded, events.SegmentRemoved, events.SegmentModified):
-                self.addObserver(case.segmentation, event, self._segments_changed)
         editor.setSegmentationNode(case and case.segmentation)
         if case:
             editor.setSourceVolumeNode(case.volume)
@@ -53,6 +63,7 @@ class Editing(Part):
 
     def close(self) -> None:
         super().close()
+        self.session.attendant.on_tick = lambda: None
         self.ui.editor.setSegmentationNode(None)  # After Reload its table would go on watching the segments.
         self.ui.editor.setMRMLSegmentEditorNode(None)
         self.ui.editor.setMRMLScene(None)
@@ -61,8 +72,19 @@ class Editing(Part):
         self.ui.editor.setActiveEffect(None)
         self.ui.editor.removeViewObservations()
 
-    def _segments_changed(self, *_: Any) -> None:
-        qt.QTimer.singleShot(0, self.session.notify)
+    def _revert(self) -> None:
+        self.ui.editor.saveStateForUndo()
+        revert(self.case, self.ui.editor.currentSegmentID())
+
+    def _show_time(self) -> None:
+        if not (case := self.session.case):
+            return
+        self.ui.pauseButton.enabled = is_counting = case.timer.is_counting(time.time())
+        active = as_clock(in_all(list(case.record.timings.values())).active_seconds)
+        state = "Editing" if is_counting else "Paused" if case.timer.is_stopped else "Idle"
+        self.ui.timerLabel.text = (
+            f"{state} at {active}" if case.record.timings else "Timing starts with an edit"
+        )
 
 
 def _settings_node() -> Node:

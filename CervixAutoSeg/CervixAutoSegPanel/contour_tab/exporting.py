@@ -1,15 +1,12 @@
-"""The export: check what is on screen, ask if anything needs a look, write it, and file it."""
+"""The export: check what is on screen, have the user confirm it, write it, and file it."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
-import ctk
 import qt
-import slicer
 
 from CervixAutoSegLib.cli import tasks
 from CervixAutoSegLib.cli.protocol import Request
@@ -20,25 +17,24 @@ from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.mask_files import file_stems, write_masks
 from CervixAutoSegLib.imaging.structure import Structure
 from CervixAutoSegPanel import views
+from CervixAutoSegPanel.contour_tab.review import ORIGINS, confirm_review
 from CervixAutoSegPanel.part import Part
-from CervixAutoSegPanel.scene.drafts import structures_on_screen
-from CervixAutoSegPanel.scene.record import SeriesLink
+from CervixAutoSegPanel.scene.drafts import structures_on_screen, target_of
 from CervixAutoSegPanel.session import Activity, Session
+from CervixAutoSegPanel.settings import FolderField
 
-FOLDER_SETTING = "CervixAutoSeg/ExportFolder"
-_OF_THE_RUN = ("disagreement", "removed-part")  # No check of the contours could find these again.
-_ORIGINS = {"AUTOMATIC": "automatic", "SEMIAUTOMATIC": "edited", "MANUAL": "manual"}
+_OF_THE_RUN = ("disagreement", "removed-part", "not-found")  # No check of the contours finds these again.
 
 
 class Exporting(Part):
     def __init__(self, session: Session, ui: Any) -> None:
         super().__init__(session, ui, ui.reviewStatus)
-        self.confirm: Callable[[Sequence[str]], bool] = _ask
+        self.confirm = confirm_review
         documents = qt.QStandardPaths.writableLocation(qt.QStandardPaths.DocumentsLocation)
-        ui.exportFolder.filters = ctk.ctkPathLineEdit.Dirs
-        ui.exportFolder.currentPath = qt.QSettings().value(FOLDER_SETTING, f"{documents}/CervixAutoSeg")
-        ui.exportFolder.connect("currentPathChanged(QString)", _remember_folder)
-        self.on(ui.exportButton, "clicked()", self._check)
+        self._folder = FolderField(
+            ui.exportFolder, "ExportFolder", "to export to", f"{documents}/CervixAutoSeg"
+        )
+        self.on(ui.exportButton, "clicked()", lambda: self.review("Export", self._folder, self._export))
 
     def refresh(self) -> None:
         case = self.session.case
@@ -47,75 +43,67 @@ class Exporting(Part):
             "Export masks (NIfTI)" if case and not case.record.series else "Export RTSTRUCT"
         )
 
-    def _check(self) -> None:
-        structures, _ = structures_on_screen(self.case)
-        views.bring_back(self.case, self.session.cases)
-        if not structures:
+    def review(self, verb: str, folder: FolderField, then: Callable[[list[Structure]], None]) -> None:
+        """Check what is on screen, and hand it on if the user confirms having reviewed it."""
+        case = self.case
+        checked, _ = structures_on_screen(case)
+        views.bring_back(case, self.session.cases)
+        if not checked:
             raise InputError("There is nothing to export: every segment is hidden or empty.")
-        self._folder()  # Before the user is asked about any finding.
-        if self.case.record.series:
-            check_names([structure.name for structure in structures])
-        request = Request(check_contours, (structures, self.case.scan()))
+        folder.writable()  # Before the user is asked anything.
+        if case.record.series:
+            check_names([structure.name for structure in checked])
+
+        def decide(findings: list[Finding]) -> None:
+            structures, left_out = structures_on_screen(case)
+            if not _same(structures, checked):  # The user went on editing meanwhile.
+                self.review(verb, folder, then)
+                return
+            names = {target_of(case, each) for each in case.segment_ids}
+            kept = [
+                each
+                for each in case.record.findings
+                if (each.structure is None or each.code in _OF_THE_RUN)
+                and not (each.code == "not-found" and each.structure in names)
+            ]
+            case.remember(findings=kept + findings)
+            if self.confirm(case, structures, [*left_out, *(each.message for each in findings)], verb):
+                then(structures)
+            else:
+                self.session.status.say("Nothing was written.")
+
         self.session.run(
-            Activity("Checking the contours", request, lambda found: self._decide(structures, found))
+            Activity("Checking the contours", Request(check_contours, (checked, case.scan())), decide)
         )
 
-    def _decide(self, checked: list[Structure], findings: list[Finding]) -> None:
-        case = self.case
-        structures, left_out = structures_on_screen(case)
-        if not _same(structures, checked):  # The user went on editing meanwhile.
-            self._check()
-            return
-        kept = [each for each in case.record.findings if each.structure is None or each.code in _OF_THE_RUN]
-        case.remember(findings=kept + findings)
-        self.session.notify()
-        remarks = [*left_out, *(finding.message for finding in findings)]
-        if remarks and not self.confirm(remarks):
-            self.session.status.say("Nothing was exported.")
-        elif link := case.record.series:
-            self._write_rtstruct(structures, link)
+    def _export(self, structures: list[Structure]) -> None:
+        case, database = self.case, self.session.database
+        exported = dict(case.digests) if len(structures) == len(case.segment_ids) else None
+        if link := case.record.series:
+            path = self._new_path(f"RS_{link.patient_id}", ".dcm")
+            request = Request(tasks.export, (path, structures, database.files_of(link), link.uid))
         else:
-            folder = self._new_path(case.volume.GetName(), "")
-            request = Request(write_masks, (folder, structures))
-            self._write(request, lambda _: self.session.status.say(_summary(structures, folder)))
+            path = self._new_path(case.volume.GetName(), "")
+            request = Request(write_masks, (path, structures))
 
-    def _write_rtstruct(self, structures: list[Structure], link: SeriesLink) -> None:
-        database, path = self.session.database, self._new_path(f"RS_{link.patient_id}", ".dcm")
-        files = database.series_files(link.uid) or [Path(file) for file in link.files]
-
-        def file_it(written: tasks.Written) -> None:
+        def file_it(written: tasks.Written | None) -> None:
+            case.is_safe |= case.digests == exported
             try:
-                database.add(written.files, written.instance_uid)
+                if written:
+                    database.add(written.files, written.instance_uid)
             except (InputError, OSError) as error:
                 raise InputError(f"{_summary(structures, path)} {error}") from error
-            self.session.status.say(f"{_summary(structures, path)} It is in the DICOM database too.")
+            self.session.status.say(
+                _summary(structures, path) + " It is in the DICOM database too." * bool(written)
+            )
 
-        self._write(Request(tasks.export, (path, structures, files, link.uid)), file_it)
-
-    def _write(self, request: Request, then: Callable[[Any], None]) -> None:
-        self.session.run(Activity("Exporting", request, then, can_cancel=False))
-
-    def _folder(self) -> Path:
-        folder = Path(self.ui.exportFolder.currentPath).expanduser()
-        if not folder.is_absolute():
-            raise InputError("Choose the folder to export to.")
-        try:
-            TemporaryFile(dir=next(filter(Path.exists, (folder, *folder.parents)), folder)).close()
-        except OSError as error:
-            raise InputError(
-                f"Nothing can be written to {folder} ({error.strerror}); choose another folder."
-            ) from error
-        return folder
+        self.session.run(Activity("Exporting", request, file_it, can_cancel=False))
 
     def _new_path(self, label: str, suffix: str) -> Path:
-        folder = self._folder()
+        folder = self._folder.path
         stem = f"{file_stems([label])[0]}_{datetime.now():%Y%m%d-%H%M%S}"
         paths = (folder / f"{stem}{f'_{n}' if n > 1 else ''}{suffix}" for n in count(1))
         return next(path for path in paths if not path.exists())
-
-
-def _remember_folder(path: str) -> None:
-    qt.QSettings().setValue(FOLDER_SETTING, path)
 
 
 def _same(first: Sequence[Structure], second: Sequence[Structure]) -> bool:
@@ -127,18 +115,5 @@ def _same(first: Sequence[Structure], second: Sequence[Structure]) -> bool:
 
 def _summary(structures: Sequence[Structure], path: Path) -> str:
     return (
-        f"Exported {', '.join(f'{each.name} ({_ORIGINS[each.algorithm]})' for each in structures)} to {path}."
+        f"Exported {', '.join(f'{each.name} ({ORIGINS[each.algorithm]})' for each in structures)} to {path}."
     )
-
-
-def _ask(remarks: Sequence[str]) -> bool:
-    box = qt.QMessageBox(slicer.util.mainWindow())
-    box.windowTitle, box.icon, box.textFormat = "Before you export", qt.QMessageBox.Warning, qt.Qt.PlainText
-    box.text = "\n\n".join(remarks)
-    box.standardButtons = qt.QMessageBox.Ok | qt.QMessageBox.Cancel
-    box.button(qt.QMessageBox.Ok).text = "Export anyway"
-    box.button(qt.QMessageBox.Cancel).text = "Go back"
-    box.setDefaultButton(qt.QMessageBox.Cancel)
-    answer = box.exec_()
-    box.deleteLater()
-    return answer == qt.QMessageBox.Ok

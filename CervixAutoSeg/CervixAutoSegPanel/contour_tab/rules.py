@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import qt
 import slicer
 
 from CervixAutoSegLib.cli import tasks
@@ -26,12 +25,6 @@ class Guideline(Part):
         choose(ui.presetCombo, DEFAULT.name)
         self.on(ui.presetCombo, "activated(int)", lambda _: None)
         self.on(ui.guidelineButton, "clicked()", self._draw)
-        self._soon = qt.QTimer()  # A segmentation enters the scene empty, and is filled afterwards.
-        self._soon.setSingleShot(True)
-        self._soon.setInterval(200)
-        self._soon.connect("timeout()", self.refresh)
-        for event in (slicer.mrmlScene.NodeAddedEvent, slicer.mrmlScene.NodeRemovedEvent):
-            self.addObserver(slicer.mrmlScene, event, lambda *_: self._soon.start())
 
     def refresh(self) -> None:
         ui, case = self.ui, self.session.case
@@ -40,10 +33,6 @@ class Guideline(Part):
         ui.anatomyCombo.currentIndex = max(ui.anatomyCombo.currentIndex, 0)
         ui.presetLabel.text = PRESETS[ui.presetCombo.currentData].summary
         ui.guidelineBox.visible, ui.guidelineBox.enabled = bool(anatomies), self.can_start
-
-    def close(self) -> None:
-        super().close()
-        self._soon.stop()
 
     def _draw(self) -> None:
         labels = read_labels(slicer.mrmlScene.GetNodeByID(self.ui.anatomyCombo.currentData), self.case)

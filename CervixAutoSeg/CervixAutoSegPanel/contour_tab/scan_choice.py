@@ -15,6 +15,7 @@ from CervixAutoSegLib.imaging.scan import Scan
 from CervixAutoSegPanel import views
 from CervixAutoSegPanel.contour_tab.series_labels import ImageChoice, image_choices, series_label, volume_name
 from CervixAutoSegPanel.part import Part, choose, offer
+from CervixAutoSegPanel.scene.case import Case
 from CervixAutoSegPanel.scene.geometry import Node
 from CervixAutoSegPanel.scene.record import SeriesLink
 from CervixAutoSegPanel.session import Activity, Session
@@ -95,7 +96,8 @@ class ScanChoice(Part):
         self._patient = patient
         choose(self.ui.patientCombo, patient)
         if patient:
-            request = Request(tasks.list_series, (self.session.database.image_files(patient),))
+            modalities = [each for each in ("CT", "DWI", "MR", "PT") if self.session.models.fitting(each)]
+            request = Request(tasks.list_series, (self.session.database.image_files(patient), modalities))
             self.session.run(
                 Activity("Looking for series", request, lambda found: self._list(found, series_uid))
             )
@@ -106,6 +108,16 @@ class ScanChoice(Part):
         self._images = image_choices(self._series[uid])
         offer(self.ui.imageCombo, {label: label for label in self._images})
         self._open_image(next(iter(self._images)))
+
+    def take_up(self, case: Case, *, keep_views: bool = False) -> None:
+        """Go on with a case from a saved scene or from recovered work, with its patient's series listed."""
+        if case is not self.session.case:
+            self.session.switch_to(case, keep_views=keep_views)
+            self._leave_patient()
+            link = case.record.series
+            if patient := link and self.session.database.patient_with(link.uid):
+                self._patient = patient
+                self.open_patient(patient)
 
     def _list(self, found: list[Series], wanted: str | None) -> None:
         self._series = {series.uid: series for series in found}
@@ -126,7 +138,8 @@ class ScanChoice(Part):
         series, image = self._series[self.ui.seriesCombo.currentData], self._images[label]
 
         def show(scan: Scan) -> None:
-            link = SeriesLink(series.uid, series.patient_id, [str(file) for file in series.files])
+            files = [str(file) for file in series.files]
+            link = SeriesLink(series.uid, series.patient_id, files, series.frame_of_reference_uid)
             case = self.session.cases.open_series(link, scan, volume_name(series))
             self._image = label
             if case is not self.session.case:
@@ -143,7 +156,10 @@ class ScanChoice(Part):
         if volume and not case and (uid := database.series_of(volume)):
             self.open_patient(database.patient_with(uid), uid)
         elif case is None or case is not self.session.case:
-            self.session.switch_to(case or (volume and cases.open_volume(volume)))
+            if volume and not case:
+                notes = _turn_to_highest_b(volume)
+                (case := cases.open_volume(volume)).remember(scan_notes=notes)
+            self.session.switch_to(case)
             self._leave_patient()
 
     def _make_phantom(self) -> None:
@@ -166,8 +182,7 @@ class ScanChoice(Part):
         self._has_new_scene = False
         for case in self.session.cases:
             if case is not self.session.case and case.volume and case.segmentation.GetDisplayVisibility():
-                self.session.switch_to(case, keep_views=True)
-                self._leave_patient()
+                self.take_up(case, keep_views=True)
                 break
         self.session.cases.require_readable()
 
@@ -192,3 +207,23 @@ class ScanChoice(Part):
         if not self._patients_are_stale and self._is_entered:
             qt.QTimer.singleShot(0, lambda: self.act(self.list_patients))
         self._patients_are_stale = True
+
+
+def _turn_to_highest_b(volume: Node) -> list[str]:
+    """A sequence opens at its first frame, which for DWI is b = 0. Signal falls as b rises."""
+    browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(volume)
+    if not (sequence := browser and browser.GetSequenceNode(volume)):
+        return []
+    frames = [
+        slicer.util.arrayFromVolume(sequence.GetNthDataNode(n))
+        for n in range(sequence.GetNumberOfDataNodes())
+    ]
+    if len(frames) < 2 or frames[0].min() < 0:  # CT
+        return []
+    browser.SetPlaybackActive(False)
+    browser.SetSelectedItemNumber(
+        darkest := min(range(len(frames)), key=lambda number: frames[number].mean())
+    )
+    return [
+        f"The sequence was turned to its darkest frame, {darkest + 1} of {len(frames)}, as the highest b."
+    ]

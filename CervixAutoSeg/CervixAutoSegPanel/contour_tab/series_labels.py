@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from CervixAutoSegLib.dicom.series import Series
 from CervixAutoSegLib.models.catalogue import preselected_model
+from CervixAutoSegPanel.database import as_day
 
 
 @dataclass(frozen=True)
@@ -15,9 +16,8 @@ class ImageChoice:
 
 
 def series_label(series: Series) -> str:
-    day = series.date
     parts = [
-        f"{day[:4]}-{day[4:6]}-{day[6:]}" if day else "undated",
+        as_day(series.date),
         series.modality,
         series.description,
         "b = " + ", ".join(f"{b:g}" for b in series.b_values) if series.b_values else "",

@@ -19,7 +19,7 @@ def anatomies_for(case: Case) -> list[Node]:
     return [
         node
         for node in nodes_of(case.segmentation.GetScene(), "vtkMRMLSegmentationNode")
-        if _VESSELS & set(map(class_number, _classes(node).values())) and _is_made_on(node, case)
+        if _VESSELS & set(map(class_number, _classes(node).values())) and is_made_on(node, case)
     ]
 
 
@@ -42,7 +42,7 @@ def _classes(node: Node) -> dict[str, str]:
     return {segment_id: name for segment_id, name in names.items() if class_number(name)}
 
 
-def _is_made_on(node: Node, case: Case) -> bool:
+def is_made_on(node: Node, case: Case) -> bool:
     """One from a file names no volume. It must then have the scan's very field of view."""
     source = node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
     if source is case.volume:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.mask import Mask
+from CervixAutoSegLib.imaging.packing import digest_of
 from CervixAutoSegLib.imaging.scan import Scan
 from CervixAutoSegLib.imaging.volume import Volume
+from CervixAutoSegLib.study.timer import EditTimer
 from CervixAutoSegPanel.scene import volumes
 from CervixAutoSegPanel.scene.geometry import Node, grid_of_volume, same_field
 from CervixAutoSegPanel.scene.record import Record
-from CervixAutoSegPanel.scene.segments import read_segments, write_segment
+from CervixAutoSegPanel.scene.segments import read_segments, stamp_of, write_segment
 from CervixAutoSegPanel.scene.stack import Stack
 
 RECORD = "CervixAutoSeg.Record"  # an attribute of the segmentation node
@@ -22,11 +25,16 @@ SCAN, ADC, VOTES = (f"CervixAutoSeg.{role}" for role in ("Scan", "ADC", "Votes")
 class Case:
     """Its masks and volumes go in and come out on the scan's own grid. Get one from `Cases`."""
 
-    def __init__(self, segmentation: Node) -> None:
+    def __init__(self, segmentation: Node, on_change: Callable[[Case], None]) -> None:
         self.segmentation = segmentation
         self.record = Record.from_json(segmentation.GetAttribute(RECORD))
         self.stack = Stack.of(self.record.grid)
+        self.timer = EditTimer(self.record.timings)
+        self.digests: dict[str, str] = {}  # of each segment, when edits were last looked for
+        self.is_safe = True  # whether the user's work is in a saved scene or an export
+        self._on_change = on_change
         self._settled: dict[str, Mask] = {}
+        self._stamps: dict[str, object] = {}
 
     @property
     def volume(self) -> Node:
@@ -54,7 +62,20 @@ class Case:
 
     def remember(self, **changes: Any) -> None:
         self.record = replace(self.record, **changes)
+        self.timer.timings = self.record.timings
+        self.is_safe &= changes.keys().isdisjoint(("timings", "grades"))
         self.segmentation.SetAttribute(RECORD, self.record.to_json())
+        self._on_change(self)
+
+    def edited_segments(self) -> list[str]:
+        """Those whose voxels the user has changed since the last call. Slicer's events do not say which."""
+        before, self.digests = self.digests, {}
+        for each in self.segment_ids:
+            is_untouched = each in before and self._stamps.get(each) == stamp_of(self.segment(each))
+            self.digests[each] = before[each] if is_untouched else digest_of(self.read_mask(each))
+            self._stamps[each] = stamp_of(self.segment(each))
+        empty = digest_of(Mask.empty(self.record.grid))
+        return [each for each, digest in self.digests.items() if digest != before.get(each, empty)]
 
     def show_scan(self, scan: Scan, name: str) -> None:
         """Put the scan in the scene, or another b-value in its place. The segments stay as they are."""
@@ -95,10 +116,18 @@ class Case:
         self._settled[segment_id] = mask
         write_segment(self.segmentation, segment_id, self.stack.shown_mask(mask))
 
-    def require_alignment(self) -> None:
-        """Otherwise the screen would show the contours in one place and the file hold them in another."""
+    def write_draft(self, segment_id: str, mask: Mask) -> None:
+        """As `write_mask`, but it is the program's work, so it is not timed as an edit."""
+        self.write_mask(segment_id, mask)
+        self.digests[segment_id] = digest_of(mask)
+
+    def require_own_grid(self) -> None:
         if not same_field(grid_of_volume(self.volume), self.stack.shown):
             raise InputError("The scan was moved or resampled after it was opened; choose its series again.")
+
+    def require_alignment(self) -> None:
+        """Otherwise the screen would show the contours in one place and the file hold them in another."""
+        self.require_own_grid()
         if self.segmentation.GetTransformNodeID() != self.volume.GetTransformNodeID():
             raise InputError(
                 "The contours and their scan are under different transforms; give both the same."

@@ -1,7 +1,9 @@
 """The cases of a scene, kept safe in whichever Segment Editor they are edited."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import slicer
@@ -11,9 +13,11 @@ from slicer.util import VTKObservationMixin
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.scan import Scan
 from CervixAutoSegPanel.scene.case import RECORD, SCAN, Case
+from CervixAutoSegPanel.scene.drafts import keep_untouched_contours
 from CervixAutoSegPanel.scene.geometry import Node, grid_of_volume, nodes_of
 from CervixAutoSegPanel.scene.record import Record, SeriesLink
 from CervixAutoSegPanel.scene.stack import Stack
+from CervixAutoSegPanel.scene.volumes import digest_of_volume
 
 SERIES_UID = "CervixAutoSeg.SeriesUID"  # on a scan's volume, which can outlive its contours
 _OWN_OVERWRITE_MODE = "CervixAutoSeg.OwnOverwriteMode"  # on an editor node, while it edits a case
@@ -28,6 +32,9 @@ class Cases(VTKObservationMixin):
         self.scene, self._later = scene, later
         self._known: dict[Node, Case] = {}
         self._unsettled: set[Case] = set()
+        self.on_change: list[Callable[[Case], None]] = []  # called after an edit, or a change to a record
+        self.on_leaving: list[Callable[[Case], None]] = []
+        self.addObserver(scene, scene.EndSaveEvent, self._saved)
         self.addObserver(scene, scene.NodeAddedEvent, self._watch_if_editor)
         self.addObserver(scene, scene.NodeRemovedEvent, self._forget)
         self.addObserver(scene, scene.EndImportEvent, self._take_stock)
@@ -65,7 +72,9 @@ class Cases(VTKObservationMixin):
             raise InputError(
                 f"{volume.GetName()} is under a warping transform; harden it in the Data module."
             )
-        case = self._add(Record(grid_of_volume(volume)), volume.GetName())
+        case = self._add(
+            Record(grid_of_volume(volume), image_digest=digest_of_volume(volume)), volume.GetName()
+        )
         case.segmentation.SetNodeReferenceID(SCAN, volume.GetID())
         case.segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volume)
         case.segmentation.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
@@ -97,22 +106,29 @@ class Cases(VTKObservationMixin):
 
     def _case_of(self, node: Node) -> Case:
         if node not in self._known:
-            case = self._known[node] = Case(node)
-            if not case.stack.is_even:
-                for event in _edit_events():
-                    self.addObserver(node, event, self._settle_later)
-                self._settle_later(node)
+            self._known[node] = Case(node, self._settle_later)
+            for event in _edit_events():
+                self.addObserver(node, event, self._segments_changed)
         return self._known[node]
 
     def _take_stock(self, *_: Any) -> None:
         for editor in nodes_of(self.scene, "vtkMRMLSegmentEditorNode"):
             self._watch_if_editor(self.scene, None, editor)
-        list(self)
+        for case in self:
+            case.edited_segments()  # What was loaded is no edit.
+            keep_untouched_contours(case)
+
+    def _saved(self, *_: Any) -> None:
+        """The Save dialog may have left the segmentation out."""
+        for case in self:
+            case.is_safe |= not case.segmentation.GetModifiedSinceRead()
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
     def _forget(self, _scene: Node, _event: str, node: Node) -> None:
         if case := self._known.pop(node, None):
             self._unsettled.discard(case)
+            for listener in self.on_leaving:
+                listener(case)
         for observed, event, method, *_ in self.Observations:
             if observed is node:
                 self.removeObserver(node, event, method)
@@ -129,16 +145,29 @@ class Cases(VTKObservationMixin):
                     self.addObserver(node, event, _allow_overlap)
             _allow_overlap(node)
 
-    def _settle_later(self, node: Node, *_: Any) -> None:
+    def _segments_changed(self, node: Node, *_: Any) -> None:
+        self._settle_later(self._known[node])
+
+    def _settle_later(self, case: Case) -> None:
+        if self._known.get(case.segmentation) is not case:  # It has left the scene.
+            return
         if not self._unsettled:
             self._later(self._settle)
-        self._unsettled.add(self._known[node])
+        self._unsettled.add(case)
 
     def _settle(self) -> None:
+        """Book the edits, and tell the listeners. What they change in turn is settled the next time."""
+        if self.scene.IsImporting():
+            self._unsettled.clear()
         for case in list(self._unsettled):
-            for segment_id in case.segment_ids:
-                case.read_mask(segment_id)
-        self._unsettled.clear()
+            if edited := case.edited_segments():
+                for other in set(self._known.values()) - {case}:
+                    other.timer.stop()
+                case.timer.book(edited, time.time())
+                case.remember(timings=case.timer.timings)
+        settled, self._unsettled = self._unsettled, set()
+        for case, listener in product(settled, self.on_change):
+            listener(case)
 
 
 def _allow_overlap(editor: Node, *_: Any) -> None:
@@ -153,5 +182,11 @@ def _allow_overlap(editor: Node, *_: Any) -> None:
         editor.SetOverwriteMode(int(own_mode))
 
 
-def _edit_events() -> tuple[int, int]:
-    return slicer.vtkSegmentation.SourceRepresentationModified, slicer.vtkSegmentation.SegmentModified
+def _edit_events() -> tuple[int, ...]:
+    events = slicer.vtkSegmentation
+    return (
+        events.SourceRepresentationModified,
+        events.SegmentModified,
+        events.SegmentAdded,
+        events.SegmentRemoved,
+    )

@@ -8,6 +8,7 @@ import vtk
 from numpy.typing import ArrayLike, NDArray
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
+from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.grid import Floats, Grid, as_shape
 
 Node = Any  # Slicer's classes come without type information
@@ -29,6 +30,15 @@ def flipped(point: ArrayLike) -> Floats:
 
 def ijk_to_ras(grid: Grid) -> vtk.vtkMatrix4x4:
     return slicer.util.vtkMatrixFromArray(_FLIP @ grid.affine @ _REVERSE)
+
+
+def motion_to_world(transform: Node) -> Floats:
+    """A transform node's matrix on LPS points. No node moves nothing."""
+    if transform is None:
+        return np.eye(4)
+    if not transform.IsTransformToWorldLinear():
+        raise InputError(f"{transform.GetName()} warps; choose a transform that only moves and turns.")
+    return _FLIP @ slicer.util.arrayFromTransformMatrix(transform, toWorld=True) @ _FLIP
 
 
 def grid_of_volume(volume: Node) -> Grid:

@@ -36,6 +36,12 @@ def read_segments(segmentation: Node, segment_ids: Sequence[str], grid: Grid) ->
     return masks
 
 
+def stamp_of(segment: Node) -> object:
+    """It changes whenever the segment's voxels may have."""
+    layer = segment.GetRepresentation(_LABELMAP)
+    return layer and (layer.GetMTime(), segment.GetLabelValue())
+
+
 def write_segment(segmentation: Node, segment_id: str, mask: Mask) -> None:
     """Replace the segment's voxels, and no other segment's."""
     segmentation.GetSegmentation().SeparateSegmentLabelmap(segment_id)

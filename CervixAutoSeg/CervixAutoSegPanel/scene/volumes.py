@@ -1,5 +1,7 @@
 """Volume nodes for a scan, its ADC map and an ensemble's votes."""
 
+from hashlib import sha256
+
 import numpy as np
 import vtk
 
@@ -39,6 +41,22 @@ def read_volume_node(node: Node, grid: Grid) -> Volume:
     return Volume(
         array if stored.array.dtype.kind == "f" else np.rint(array).astype(stored.array.dtype), grid
     )
+
+
+def digest_of_volume(node: Node) -> str:
+    """Tells one patient's image from another's, whichever way its slices are ordered."""
+    sums = np.sort(array_of_image(node.GetImageData()).sum(axis=(1, 2), dtype=np.float64))
+    return sha256(sums.astype(np.float32).tobytes()).hexdigest()
+
+
+def show_fused(node: Node, volume: Volume, beneath: Node) -> None:
+    """In warm colours, to lie over the grey of `beneath`."""
+    display = node.GetScene().AddNewNodeByClass("vtkMRMLScalarVolumeDisplayNode")
+    display.SaveWithSceneOff()
+    display.SetAndObserveColorNodeID("vtkMRMLColorTableNodeFileInferno.txt")
+    node.SetAndObserveDisplayNodeID(display.GetID())
+    node.SetAndObserveTransformNodeID(beneath.GetTransformNodeID())
+    write_volume_node(node, volume, (0, float(np.percentile(volume.array[:, ::2, ::2], 99))))
 
 
 def window_for(modality: str | None, volume: Volume) -> tuple[float, float]:
