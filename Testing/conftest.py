@@ -61,8 +61,6 @@ def phantom_folder(phantom, tmp_path_factory):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """In parallel runs a file's tests share a process, and so their fixtures. So do those of one Slicer."""
+    """In parallel runs a file's tests share a process, and so their fixtures."""
     for item in items:
-        group = "desktop" if "running_slicer" in item.fixturenames else item.path.stem
-        group = "desktop" if item.path.stem in ("test_fresh_slicer", "test_presets") else group
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(item.path.stem))

@@ -21,6 +21,4 @@ def print_scores(groups: Mapping[str, Sequence[Score]]) -> None:
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    console = plain_console()
-    for line in lines:
-        console.print(plain(line), soft_wrap=True)
+    print("\n".join(map(plain, lines)), flush=True)

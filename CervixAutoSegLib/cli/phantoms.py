@@ -8,7 +8,7 @@ import typer
 
 def phantoms(
     output: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.")],
-    patients: Annotated[int, typer.Option(min=1, max=999, metavar="N", help="33 MB each.")] = 20,
+    patients: Annotated[int, typer.Option(min=1, max=999, metavar="N", help="About 30 MB each.")] = 20,
     post_operative: Annotated[
         bool, typer.Option("--post-operative", help="After a hysterectomy: CT only, with pCTV1.")
     ] = False,

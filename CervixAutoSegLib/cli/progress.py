@@ -27,15 +27,20 @@ def long_progress() -> Iterator[result.Progress]:
     """For jobs of minutes or hours, whose stages each run from 0 to 1. A log gets a line now and then."""
     console, last = Console(stderr=True), ("", 0.0)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=1)
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty())
+    task = bar.add_task("", total=1)
 
-        def progress(stage: str, share_done: float) -> None:
-            nonlocal last
+    def progress(stage: str, share_done: float) -> None:
+        nonlocal last
+        now = stage.partition(":")[0], monotonic()
+        if console.is_terminal:
             bar.update(task, description=stage, completed=share_done)
-            now = stage.partition(":")[0], monotonic()
-            if not console.is_terminal and (now[0] != last[0] or now[1] - last[1] >= _LOG_SECONDS):
-                print(f"{stage} ({share_done:.0%})", file=sys.stderr)
-                last = now
+            bar.start()  # Only now, as under torchrun all but one process stay silent.
+        elif now[0] != last[0] or now[1] - last[1] >= _LOG_SECONDS:
+            print(f"{stage} ({share_done:.0%})", file=sys.stderr)
+            last = now
 
+    try:
         yield progress
+    finally:
+        bar.live.stop()

@@ -19,7 +19,6 @@ from CervixAutoSegLib.imaging.grid import Floats
 from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.scan import Scan
 from CervixAutoSegLib.imaging.structure import Structure
-from CervixAutoSegLib.imaging.volume import Volume
 from CervixAutoSegLib.models.catalogue import Model
 
 
@@ -54,10 +53,10 @@ def read_again(files: Sequence[Path], uid: str, b_value: float | None) -> Scan:
     return read_scan(series_among(files, uid), b_value=b_value)
 
 
-def align(image: Volume, onto: Volume) -> Floats:
-    from CervixAutoSegLib.imaging.registration import register  # SimpleITK is slow to import
+def align(scan: Scan, onto: Scan) -> Floats:
+    from CervixAutoSegLib.imaging.registration import anatomy_of, register  # SimpleITK is slow to import
 
-    return register(image, onto)
+    return register(anatomy_of(scan), onto.volume)
 
 
 def contour(

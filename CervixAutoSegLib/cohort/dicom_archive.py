@@ -76,12 +76,15 @@ def _of_patient(
 ) -> Iterator[Found]:
     everyone = series_in(headers)
     paths = [each.path for each in headers if each.sop_class == RTStructureSetStorage and each.series_uid]
-    if not paths:
-        yield LeftOut(patient, f"{len(everyone)} series", "There is no structure set.")
+    unrelated = 0
     drawings: dict[Series, dict[str, list[_Drawing]]] = defaultdict(lambda: defaultdict(list))
     for path in paths:
         try:
             summary = summarise_rtstruct(path)
+            drawn_on = {each.modality for each in everyone if each.uid in summary.series_uids}
+            if modality and drawn_on and modality not in drawn_on and not _names_for(targets, summary):
+                unrelated += 1  # Listing each patient's other examinations would bury what matters.
+                continue
             yield Names(summary.names)
             series, drawn, remarks = _read_set(path, summary, everyone, targets, modality, b_value)
         except (InputError, OSError) as error:
@@ -95,6 +98,12 @@ def _of_patient(
                     raise InputError(" ".join(reasons))
             except InputError as error:
                 yield LeftOut(patient, f"{target.name} in {path.name}", str(error))
+    if unrelated == len(paths):
+        yield LeftOut(
+            patient,
+            f"{len(everyone)} series",
+            f"There is no structure set{f' on {modality}' if paths else ''}.",
+        )
     for series, by_target in drawings.items():
         yield from _case(series, by_target, b_value)
 

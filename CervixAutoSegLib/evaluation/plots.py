@@ -35,9 +35,7 @@ def learning_curves(training: Curves, held_out: Curves) -> Figure:
         for curves, label, colour in ((training, "Training", _BLUE), (held_out, "Held out", _ORANGE)):
             if name in curves:
                 axes.plot(*zip(*curves[name], strict=True), ".-", color=colour, label=label)
-        axes.set(xlabel="Minutes", ylabel="Loss", yscale="log")
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "235" else "")
+        axes.set(xlabel="Minutes", ylabel="Loss", ylim=(0, 1.3 * max(loss for _, loss in training[name])))
         axes.set_title(name, loc="left", fontsize=11, parse_math=False)
     places[0].legend(frameon=False)
     return figure

@@ -1,21 +1,36 @@
 """Rigid registration across contrasts."""
 
+from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.grid import Floats, Grid
 from CervixAutoSegLib.imaging.resampling import resample
+from CervixAutoSegLib.imaging.scan import Scan
 from CervixAutoSegLib.imaging.volume import Volume
 
-_LEVELS_MM = (8, 5, 3)
-_SAMPLES = 30_000
-_SEARCH_MM, _SEARCH_STEPS = 12, 4  # to either side of where the two bodies are centred on each other
+_LEVELS = ((4, 3), (2.5, 1))  # the voxel size in millimetres, and how many of the results go on
+_FLAT_MM = 10  # Shading that is broader than this is removed: a coil's is stronger than the anatomy.
+_BINS, _SAMPLES = 16, 20_000
+_SEARCH_MM, _SEARCH_STEPS = 8, 8  # to either side of where the two scans are centred on each other
 _SEARCH_SAMPLES, _SEARCH_BINS = 3000, 8
-_STARTS = 3  # the best of the search, which are refined
+_FREE_WATER = 3.5e-3  # mm²/s: a higher ADC is noise
+_STARTS = 10  # the best of the search, which are refined
+
+
+def anatomy_of(scan: Scan) -> Volume:
+    """What to register. At a high b-value little but the tumour shows, so DWI is taken back to b = 0."""
+    if scan.adc is None or not scan.b_value:
+        return scan.volume
+    return Volume(
+        scan.volume.array * np.exp(scan.b_value * scan.adc.array.clip(0, _FREE_WATER)), scan.volume.grid
+    )
 
 
 def register(image: Volume, onto: Volume) -> Floats:
@@ -24,23 +39,29 @@ def register(image: Volume, onto: Volume) -> Floats:
     Scans of different scanners can be anywhere, so the search runs along all of `onto`.
     """
     best = _search(image, onto)
-    for spacing_mm in _LEVELS_MM:
+    for spacing_mm, kept in _LEVELS:
         (fixed, inside), (moving, within) = _as_itk(image, spacing_mm), _as_itk(onto, spacing_mm)
         refined = [_refined(_method(inside, within), fixed, moving, each, spacing_mm) for each in best]
-        best = [min(refined, key=lambda result: result[0])[1]]
+        best = [transform for _, transform in sorted(refined, key=lambda result: result[0])[:kept]]
     motion = np.eye(4)
     motion[:3, :3], motion[:3, 3] = np.reshape(best[0].GetMatrix(), (3, 3)), best[0].TransformPoint((0, 0, 0))
     return motion
 
 
 def _ranks(volume: Volume, spacing_mm: float) -> tuple[Floats, Grid]:
-    """From 0 to 1, and NaN beyond the scan. With ranks, no bright spot or bone takes up the histogram."""
+    """Local contrast as ranks from 0 to 1, so that no bone takes up the histogram; NaN beyond the scan."""
     grid = Grid.upright_around(volume.grid.corners, spacing_mm)
-    array = resample(volume, grid, outside=np.nan).array
+    ranks = _as_ranks(resample(volume, grid, outside=np.nan).array)
+    blur = partial(ndimage.gaussian_filter, sigma=_FLAT_MM / spacing_mm, mode="constant", truncate=2)
+    shading = blur(np.nan_to_num(ranks)) / np.maximum(blur(1.0 - np.isnan(ranks)), 1e-6)
+    return _as_ranks(ranks - shading), grid
+
+
+def _as_ranks(array: NDArray[Any]) -> Floats:
     levels = np.unique(np.nanquantile(array, np.linspace(0, 1, 65)))
     if len(levels) < 3:
         raise InputError("A blank image cannot be registered.")
-    return np.interp(array, levels, np.linspace(0, 1, len(levels))), grid
+    return np.interp(array, levels, np.linspace(0, 1, len(levels)))
 
 
 def _as_itk(volume: Volume, spacing_mm: float) -> tuple[sitk.Image, sitk.Image]:
@@ -56,7 +77,7 @@ def _as_itk(volume: Volume, spacing_mm: float) -> tuple[sitk.Image, sitk.Image]:
 
 def _method(inside: sitk.Image, within: sitk.Image) -> sitk.ImageRegistrationMethod:
     method = sitk.ImageRegistrationMethod()
-    method.SetMetricAsMattesMutualInformation(32)
+    method.SetMetricAsMattesMutualInformation(_BINS)
     method.SetMetricFixedMask(inside)
     method.SetMetricMovingMask(within)
     method.SetMetricSamplingStrategy(method.RANDOM)
@@ -76,9 +97,7 @@ def _search(image: Volume, onto: Volume) -> list[sitk.Euler3DTransform]:
         1,
         constant_values=_SEARCH_BINS,
     )
-    middle, their_middle = (
-        np.array(ndimage.center_of_mass(np.nan_to_num(each) > 0.5)) for each in (ours, theirs)
-    )
+    middle, their_middle = (np.array(ndimage.center_of_mass(~np.isnan(each))) for each in (ours, theirs))
     _, row, column = np.rint(their_middle - middle).astype(int)
     near = range(-_SEARCH_STEPS, _SEARCH_STEPS + 1)
     shifts = [
@@ -119,4 +138,5 @@ def _refined(
         method.Execute(fixed, moving)
     except RuntimeError as error:
         raise InputError("The two scans do not overlap enough to be registered.") from error
-    return method.GetMetricValue(), transform
+    # Less overlap gives more information by chance, so the sum over the overlap is what counts.
+    return method.GetMetricValue() * method.GetMetricNumberOfValidPoints(), transform

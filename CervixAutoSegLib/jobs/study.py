@@ -86,6 +86,9 @@ def _figures(records: Sequence[Record]) -> dict[str, "Figure"]:
                 panels[heading] = boxes
         figures[structure] = box_plots(panels)
     if assisted := grouped((each for each in records if each.assisted), lambda each: each.structure):
-        lines = {name: [(r.moment, r.active_seconds / 60) for r in own] for name, own in assisted}
+        lines = {
+            name: [(r.moment.replace(tzinfo=None), r.active_seconds / 60) for r in own]
+            for name, own in assisted
+        }
         figures["Editing over time"] = time_lines(lines, "Active minutes")
     return figures

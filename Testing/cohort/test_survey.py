@@ -9,6 +9,7 @@ import pytest
 from CervixAutoSegLib.cohort.roster import patients_on, roster_of
 from CervixAutoSegLib.cohort.survey import survey
 from CervixAutoSegLib.cohort.targets import Wanted
+from CervixAutoSegLib.dicom.series import find_series
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.files import read_volume, write_volume
 from CervixAutoSegLib.imaging.grid import Grid
@@ -114,6 +115,18 @@ def test_each_set_goes_with_its_own_series_among_several(tmp_path, series):
     for labelled in (case.source.load() for case in found.cases):
         assert labelled.scan.volume.array[labelled.masks["CTV"].to_array()].min() > 200
     assert only_mask(surveyed(tmp_path, modality="DWI")).same_voxels(DARK)
+    assert reasons(surveyed(tmp_path, "GTV", modality="DWI")) == "None of its names fits a target."
+    assert reasons(surveyed(tmp_path, "GTV", modality="PT")) == "There is no structure set on PT."
+
+
+def test_a_set_on_an_adc_map_is_used_for_the_diffusion_series_on_its_grid(public_data, tmp_path):
+    found = find_series(folder := public_data("dwi") / "ProstateX-0000")
+    adc = next(each for each in found if each.kind == "adc")
+    add_set(tmp_path / "rs.dcm", adc, {"CTV": Mask.from_array(np.ones((3, 9, 9)), adc.grid, (8, 50, 40))})
+    (tmp_path / "images").symlink_to(folder)
+    (case,) = surveyed(tmp_path, modality="DWI", b_value=800).cases
+    scan = case.source.load().scan
+    assert (scan.b_value, any("computed" in note for note in scan.notes)) == (800, False)
 
 
 def test_a_set_whose_series_is_gone_does_not_settle_on_another_in_its_frame(tmp_path, series):

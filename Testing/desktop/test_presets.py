@@ -5,7 +5,7 @@ import pytest
 from CervixAutoSegLib import api
 from CervixAutoSegLib.synthesis.phantom.archive import write_archive
 
-SMALL = {"steps": 120, "width": 4, "spacing_mm": 5}
+SMALL = {"steps": 70, "width": 8, "batch_size": 2, "spacing_mm": 4}
 RUNS = {
     "dCTV1": ("definitive", {"steps": 2, "start_from": "starter-ct"}),
     "dCTV2": ("definitive", SMALL),
@@ -17,7 +17,7 @@ RUNS = {
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     root = tmp_path_factory.mktemp("presets")
-    write_archive(root / "definitive", 3)
+    write_archive(root / "definitive", 2)
     write_archive(root / "post-operative", 2, post_operative=True)
     return {
         name: api.train(root / archive, root / name, presets=[name], **options).model
@@ -29,7 +29,7 @@ def models(tmp_path_factory):
 def test_each_preset_finds_its_target_under_drifting_names_and_draws_it(models, name):
     card = models[name].card
     assert card.scores["held-out"][name]["dsc"]["mean"] > 0.5
-    assert card.training["cases"] == (1 if name == "pCTV1" else 2)
+    assert (card.training["cases"], len(card.training["held_out_cases"])) == (1, 1)
     assert "generated phantoms, for practice only" in card.standing
 
 

@@ -3,12 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import arrays
 
+from CervixAutoSegLib.dicom.reading import read_scan
+from CervixAutoSegLib.dicom.series import find_series
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.grid import Grid
 from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.motion import is_rigid, size_of
 from CervixAutoSegLib.imaging.packing import pack, unpack
-from CervixAutoSegLib.imaging.registration import register
+from CervixAutoSegLib.imaging.registration import anatomy_of, register
 from CervixAutoSegLib.imaging.volume import Volume
 from Testing.offsets import displaced, largest_error_mm, offset
 
@@ -21,6 +23,16 @@ def test_dwi_is_laid_on_ct_from_a_known_offset(phantom, seed, mm, degrees):
     assert largest_error_mm(found @ applied, tumour.corners) < 2
     assert size_of(applied, tumour.centre) == pytest.approx((mm, degrees))
     assert is_rigid(found)
+
+
+def test_real_dwi_finds_the_same_place_on_t2_from_a_known_offset(public_data):
+    found = find_series(public_data("dwi") / "ProstateX-0218")
+    dwi, t2 = (next(each for each in found if each.kind == kind) for kind in ("dwi", "other"))
+    image, centre = anatomy_of(read_scan(dwi, b_value=800)), dwi.grid.corners.mean(axis=0)
+    applied, onto = offset(0, centre), read_scan(t2).volume
+    own = register(image, onto)  # DWI is distorted, so the headers are not quite right either.
+    assert size_of(own, centre)[0] < 4
+    assert size_of(np.linalg.solve(own, register(displaced(image, applied), onto) @ applied), centre)[0] < 2
 
 
 def test_a_blank_image_is_refused(phantom):

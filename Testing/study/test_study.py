@@ -67,7 +67,7 @@ def tables(tmp_path_factory):
 def test_mas_table_3_gives_the_unassisted_means_of_table_2(tables):
     rows = [row for row in tables["table-2-assistance"] if row["Metric"] == "DSC"]
     found = [(r["Structure"], round(r["Manual"], 2), round(r["Manual SD"], 2), r["Pairs"]) for r in rows]
-    assert found == [("dCTV2", 0.57, 0.11, 12), ("pCTV1", 0.82, 0.04, 18)]  # The paper rounds 0.035 down.
+    assert found == [("dCTV2", 0.57, 0.11, 12), ("pCTV1", 0.82, 0.04, 18)]  # The paper has 0.03 for 0.035.
     model, *readers = TABLE_3["dCTV2"]
     assert rows[0]["p"] == pytest.approx(stats.ttest_rel(model * 3, np.ravel(readers)).pvalue)
 

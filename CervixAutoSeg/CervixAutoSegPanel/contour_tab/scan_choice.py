@@ -221,9 +221,6 @@ def _turn_to_highest_b(volume: Node) -> list[str]:
     if len(frames) < 2 or frames[0].min() < 0:  # CT
         return []
     browser.SetPlaybackActive(False)
-    browser.SetSelectedItemNumber(
-        darkest := min(range(len(frames)), key=lambda number: frames[number].mean())
-    )
-    return [
-        f"The sequence was turned to its darkest frame, {darkest + 1} of {len(frames)}, as the highest b."
-    ]
+    darkest = min(range(len(frames)), key=lambda number: frames[number].mean())
+    browser.SetSelectedItemNumber(darkest)
+    return [f"The darkest frame, {darkest + 1} of {len(frames)}, was taken for the highest b-value."]

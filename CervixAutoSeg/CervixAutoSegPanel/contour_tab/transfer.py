@@ -93,15 +93,13 @@ class Transfer(Part):
     def _fuse(self) -> None:
         self.exit()
         (source, segment_id), combo = self._sources[self.ui.transferCombo.currentData], self.ui.alignmentCombo
-        source.require_own_grid()  # It may well be under the transform that the user has been making.
-        structure, image = structure_of(source, segment_id), source.read_volume(source.volume)
+        scan = source.scan_wherever_shown()  # It may well be under the transform that the user is making.
+        structure = structure_of(source, segment_id)
         if structure.mask.is_empty:
             raise InputError(f"{structure.name} is empty.")
         show = partial(self._show, source, structure, combo.currentText)
         if combo.currentData == _RIGID:
-            self.session.run(
-                Activity("Registering", Request(tasks.align, (image, self.case.scan().volume)), show)
-            )
+            self.session.run(Activity("Registering", Request(tasks.align, (scan, self.case.scan())), show))
         elif combo.currentData == _SHARED:
             show(np.eye(4))
         else:

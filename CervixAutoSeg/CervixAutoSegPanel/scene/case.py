@@ -92,6 +92,11 @@ class Case:
 
     def scan(self) -> Scan:
         self.require_alignment()
+        return self.scan_wherever_shown()
+
+    def scan_wherever_shown(self) -> Scan:
+        """Whatever transform it is under."""
+        self.require_own_grid()
         adc = None
         if self.adc:
             adc = Volume(self.read_volume(self.adc).array * volumes.ADC_UNIT, self.record.grid)

@@ -117,6 +117,12 @@ class Cases(VTKObservationMixin):
         for case in self:
             case.edited_segments()  # What was loaded is no edit.
             keep_untouched_contours(case)
+            if (
+                not (case.record.series or case.record.image_digest)
+                and case.volume
+                and case.volume.GetImageData()
+            ):
+                case.remember(image_digest=digest_of_volume(case.volume))  # Format 1 has none.
 
     def _saved(self, *_: Any) -> None:
         """The Save dialog may have left the segmentation out."""
@@ -159,15 +165,20 @@ class Cases(VTKObservationMixin):
         """Book the edits, and tell the listeners. What they change in turn is settled the next time."""
         if self.scene.IsImporting():
             self._unsettled.clear()
-        for case in list(self._unsettled):
-            if edited := case.edited_segments():
-                for other in set(self._known.values()) - {case}:
-                    other.timer.stop()
-                case.timer.book(edited, time.time())
-                case.remember(timings=case.timer.timings)
-        settled, self._unsettled = self._unsettled, set()
+        try:
+            for case in list(self._unsettled):
+                self._book_edits(case)
+        finally:  # Otherwise no later edit would be settled.
+            settled, self._unsettled = self._unsettled, set()
         for case, listener in product(settled, self.on_change):
             listener(case)
+
+    def _book_edits(self, case: Case) -> None:
+        if edited := case.edited_segments():
+            for other in set(self._known.values()) - {case}:
+                other.timer.stop()
+            case.timer.book(edited, time.time())
+            case.remember(timings=case.timer.timings)
 
 
 def _allow_overlap(editor: Node, *_: Any) -> None:

@@ -56,16 +56,14 @@ class Recovery:
         }
         name = case.segmentation.GetName().rpartition(" contours")[0] or case.segmentation.GetName()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with new_file(
-            self._paths.setdefault(case, self.folder / f"{uuid.uuid4().hex}.json"), overwrite=True
-        ) as draft:
-            draft.write_text(
-                json.dumps({"scan": name, "record": case.record.to_json(), "segments": segments})
-            )
+        path = self._paths.setdefault(case, self.folder / f"{uuid.uuid4().hex}.json")
+        fields = {"scan": name, "record": case.record.to_json(), "segments": segments}
+        with new_file(path, overwrite=True) as draft:
+            draft.write_text(json.dumps(fields))
 
     def release(self, case: Case) -> None:
         self._packed.pop(case, None)
-        if (path := self._paths.pop(case, None)) and case.is_safe:
+        if (path := self._paths.pop(case, None)) and (case.is_safe or not case.digests):
             path.unlink(missing_ok=True)
 
     def latest(self) -> Snapshot | None:
@@ -102,9 +100,7 @@ class Recovery:
             case.segmentation.GetDisplayNode().SetSegmentVisibility(new_id, fields["visible"])
             case.write_draft(new_id, mask)
             for name in ("drafts", "timings", "grades", "pairs"):
-                if old_id in getattr(saved, name):
-                    case.remember(
-                        **{name: getattr(case.record, name) | {new_id: getattr(saved, name)[old_id]}}
-                    )
+                if (value := getattr(saved, name).get(old_id)) is not None:
+                    case.remember(**{name: getattr(case.record, name) | {new_id: value}})
         self.keep(case)
         snapshot.path.unlink(missing_ok=True)
