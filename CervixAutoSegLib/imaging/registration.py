@@ -17,10 +17,11 @@ from CervixAutoSegLib.imaging.volume import Volume
 
 _LEVELS = ((4, 3), (2.5, 1))  # the voxel size in millimetres, and how many of the results go on
 _FLAT_MM = 10  # Shading that is broader than this is removed: a coil's is stronger than the anatomy.
-_BINS, _SAMPLES = 16, 20_000
+_BINS, _SAMPLES = 16, 40_000
 _SEARCH_MM, _SEARCH_STEPS = 8, 8  # to either side of where the two scans are centred on each other
-_SEARCH_SAMPLES, _SEARCH_BINS = 3000, 8
+_SEARCH_SAMPLES, _SEARCH_BINS = 3000, 6
 _FREE_WATER = 3.5e-3  # mm²/s: a higher ADC is noise
+_SEARCH_RADIANS, _SHIFTS_TURNED = 0.12, 300  # The best shifts are tried with a turn about each axis too.
 _STARTS = 10  # the best of the search, which are refined
 
 
@@ -87,7 +88,7 @@ def _method(inside: sitk.Image, within: sitk.Image) -> sitk.ImageRegistrationMet
 
 
 def _search(image: Volume, onto: Volume) -> list[sitk.Euler3DTransform]:
-    """The shifts, in steps of one coarse voxel, at which the two images' ranks say most of each other."""
+    """The coarse shifts and turns at which the two images' ranks say most of each other."""
     (ours, grid), (theirs, their_grid) = _ranks(image, _SEARCH_MM), _ranks(onto, _SEARCH_MM)
     points = np.argwhere(~np.isnan(ours))
     points = points[:: -(-len(points) // _SEARCH_SAMPLES)]
@@ -105,22 +106,34 @@ def _search(image: Volume, onto: Volume) -> list[sitk.Euler3DTransform]:
         for z, y, x in product(range(-len(ours) // 2, len(theirs) - len(ours) // 2), near, near)
     ]
 
-    def information(shift: tuple[int, int, int]) -> float:
+    turned = {  # Angles are about x, y and z, and arrays run z, y, x.
+        angles: np.rint((points - middle) @ _matrix(angles)[::-1, ::-1].T + middle).astype(int)
+        for angles in product((0, -_SEARCH_RADIANS, _SEARCH_RADIANS), repeat=3)
+    }
+
+    def information(shift: tuple[int, ...], angles: tuple[float, ...] = (0, 0, 0)) -> float:
         """Over all of the samples, so that a small overlap is not favoured."""
-        met = their_bins[*(points + shift + 1).clip(0, np.array(their_bins.shape) - 1).T]
+        met = their_bins.ravel()[
+            np.ravel_multi_index((turned[angles] + shift + 1).T, their_bins.shape, "clip")
+        ]
         counts = np.bincount(met * _SEARCH_BINS + own_bins, minlength=_SEARCH_BINS * (_SEARCH_BINS + 1))
         joint = counts.reshape(-1, _SEARCH_BINS)[:-1] + 1e-9
         return float((joint * np.log(joint * joint.sum() / np.outer(joint.sum(1), joint.sum(0)))).sum())
 
-    starts: list[tuple[int, int, int]] = []
-    for shift in sorted(shifts, key=information, reverse=True):
+    likeliest = sorted(shifts, key=information, reverse=True)[:_SHIFTS_TURNED]
+    starts: dict[tuple[int, ...], tuple[float, ...]] = {}
+    for shift, angles in sorted(product(likeliest, turned), key=lambda each: -information(*each)):
         if len(starts) < _STARTS and all(np.abs(np.subtract(shift, each)).max() > 1 for each in starts):
-            starts.append(shift)
+            starts[shift] = angles
     centre, first = grid.to_patient(middle).tolist(), grid.to_patient((0, 0, 0))
     return [
-        sitk.Euler3DTransform(centre, 0, 0, 0, (their_grid.to_patient(each) - first).tolist())
-        for each in starts
+        sitk.Euler3DTransform(centre, *angles, (their_grid.to_patient(shift) - first).tolist())
+        for shift, angles in starts.items()
     ]
+
+
+def _matrix(angles: tuple[float, ...]) -> Floats:
+    return np.reshape(sitk.Euler3DTransform((0, 0, 0), *angles).GetMatrix(), (3, 3))
 
 
 def _refined(

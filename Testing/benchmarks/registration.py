@@ -44,7 +44,7 @@ if __name__ == "__main__":
     for number, (label, image, onto, centre) in enumerate(pairs(Path(sys.argv[1]))):
         own, started = register(image, onto), time.monotonic()
         undo = np.eye(4) if label.startswith("Phantom") else np.linalg.inv(own)
-        applied = [offset([number, each], centre) for each in range(OFFSETS)]
+        applied = [offset([100 + number, each], centre) for each in range(OFFSETS)]
         left = [undo @ register(displaced(image, each), onto) @ each for each in applied]
         errors = ", ".join(f"{largest_error_mm(each, centre + CUBE):.1f}" for each in left)
         seconds = (time.monotonic() - started) / OFFSETS

@@ -70,7 +70,9 @@ class Desktop:
     def open_series(self, patient, description):
         self.search_patient(patient)
         self.finish()
-        if not self.layers()[0]:  # A patient's only series opens by itself.
+        if description not in self.read(
+            "seriesCombo", "currentText"
+        ):  # A patient's only series opens by itself.
             self.choose("seriesCombo", description)
             self.finish()
         assert description in self.read("seriesCombo", "currentText"), self.status()

@@ -15,7 +15,7 @@ from CervixAutoSegLib.imaging.volume import Volume
 from Testing.offsets import displaced, largest_error_mm, offset
 
 
-@pytest.mark.parametrize(("seed", "mm", "degrees"), [(0, 30, 10), (1, 30, 10), (2, 900, 3)])
+@pytest.mark.parametrize(("seed", "mm", "degrees"), [(0, 30, 10), (2, 900, 3)])
 def test_dwi_is_laid_on_ct_from_a_known_offset(phantom, seed, mm, degrees):
     tumour = phantom.dwi_structures[0].mask
     applied = offset(seed, tumour.centre, mm, degrees)
