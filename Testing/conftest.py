@@ -61,6 +61,10 @@ def phantom_folder(phantom, tmp_path_factory):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """In parallel runs a file's tests share a process, and so their fixtures."""
+    """In parallel runs a file's tests share a process, and so their fixtures.
+
+    The long desktop files go first, or one of them would be left to run alone at the end.
+    """
+    items.sort(key=lambda item: item.path.parent.name != "desktop")
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.stem))

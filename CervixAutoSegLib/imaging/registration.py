@@ -43,7 +43,9 @@ def register(image: Volume, onto: Volume) -> Floats:
     for spacing_mm, kept in _LEVELS:
         (fixed, inside), (moving, within) = _as_itk(image, spacing_mm), _as_itk(onto, spacing_mm)
         refined = [_refined(_method(inside, within), fixed, moving, each, spacing_mm) for each in best]
-        best = [transform for _, transform in sorted(refined, key=lambda result: result[0])[:kept]]
+        best = [each for cost, each in sorted(refined, key=lambda result: result[0])[:kept] if cost < np.inf]
+        if not best:
+            raise InputError("The two scans do not overlap enough to be registered.")
     motion = np.eye(4)
     motion[:3, :3], motion[:3, 3] = np.reshape(best[0].GetMatrix(), (3, 3)), best[0].TransformPoint((0, 0, 0))
     return motion
@@ -149,7 +151,7 @@ def _refined(
     method.SetOptimizerScales([100.0**2] * 3 + [1.0] * 3)  # A radian moves the pelvis' rim by about 100 mm.
     try:
         method.Execute(fixed, moving)
-    except RuntimeError as error:
-        raise InputError("The two scans do not overlap enough to be registered.") from error
+    except RuntimeError:  # This start has wandered off the other scan.
+        return np.inf, transform
     # Less overlap gives more information by chance, so the sum over the overlap is what counts.
     return method.GetMetricValue() * method.GetMetricNumberOfValidPoints(), transform
