@@ -123,6 +123,7 @@ def test_manual_work_in_the_segment_editor_is_timed_recorded_and_reported(deskto
     assert "These contours are CD's" in desktop.status()
 
 
+@pytest.mark.slow
 def test_a_gtv_from_another_scanner_is_carried_by_registration_or_by_the_users_transform(
     desktop, phantom, tmp_path
 ):

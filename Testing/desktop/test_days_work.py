@@ -98,6 +98,7 @@ def everything(desktop):
     return desktop.segments(), json.loads(desktop.record()), tables
 
 
+@pytest.mark.slow
 def test_a_days_work_is_all_there_after_a_restart_and_after_a_crash(
     slicer_program, installed, phantom, phantom_folder, tmp_path
 ):

@@ -1,6 +1,7 @@
 """The Models tab."""
 
 import numpy as np
+import pytest
 
 from CervixAutoSegLib.cohort.survey import survey
 from CervixAutoSegLib.cohort.targets import Wanted
@@ -13,6 +14,7 @@ def training_ends(desktop):
     return desktop.training_status()[1]
 
 
+@pytest.mark.slow
 def test_patients_in_the_database_are_previewed_trained_on_and_resumed(desktop, tmp_path):
     desktop.import_dicom(str(dicom_archive(tmp_path / "archive", 4)))
     desktop.show_tab("Models")
