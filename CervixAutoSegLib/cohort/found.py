@@ -26,6 +26,13 @@ class Source:
     load: Callable[[], Labelled]
     is_file: bool = False
 
+    @property
+    def title(self) -> str:
+        return f"{self.patient} {self.label}".strip()
+
+    def left_out(self, reason: str) -> "LeftOut":
+        return LeftOut(self.patient, self.label or "the case", reason)
+
 
 @dataclass(frozen=True)
 class LeftOut:

@@ -75,7 +75,7 @@ class Survey:
             )
 
     def without(self, reasons: dict[Case, str]) -> "Survey":
-        left_out = (LeftOut(c.source.patient, c.source.label or "the case", r) for c, r in reasons.items())
+        left_out = (case.source.left_out(reason) for case, reason in reasons.items())
         cases = tuple(case for case in self.cases if case not in reasons)
         return replace(self, cases=cases, left_out=(*self.left_out, *left_out))
 
@@ -109,7 +109,7 @@ def survey(
             try:
                 cases.append(Case.of(*found))
             except InputError as error:
-                left_out.append(LeftOut(found[0].patient, found[0].label or "the case", str(error)))
+                left_out.append(found[0].left_out(str(error)))
     if not (cases or left_out):
         raise InputError(f"{root or 'The cohort'} holds neither DICOM nor cases in {IMAGES}/ and {LABELS}/.")
     if cases and modality is None:
@@ -125,7 +125,7 @@ def _unfit(cases: Sequence[Case], modality: str | None) -> dict[Case, str]:
         if (own := case.source.modality) != modality:
             reasons[case] = f"It is {_named(own)}, and the cohort is {_named(modality)}."
         elif (twin := first.setdefault(case.image_digest, case)) is not case:
-            reasons[case] = f"It is the same image as {f'{twin.source.patient} {twin.source.label}'.strip()}."
+            reasons[case] = f"It is the same image as {twin.source.title}."
     return reasons
 
 

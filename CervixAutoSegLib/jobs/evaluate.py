@@ -104,7 +104,11 @@ def evaluate(
             chosen, found.without(scored.unreadable), scored.of(unseen), scored.of(seen), warnings
         )
         progress("Writing the report", 0)
-        _write(folder, result, pictures_of(unseen or seen, scored, lambda _: chosen, _name_of))
+        _write(
+            folder,
+            result,
+            pictures_of(unseen or seen, scored, lambda _: chosen, lambda case: case.source.title),
+        )
     return result
 
 
@@ -133,10 +137,6 @@ def _warnings(card: Card, seen: Sequence[Case], patients: int, *, unseen_only: b
     ]
 
 
-def _name_of(case: Case) -> str:
-    return f"{case.source.patient} {case.source.label}".strip()
-
-
 def _write(folder: Path, result: Evaluation, pictures: Mapping[str, Any]) -> None:
     fields, found, model = result.as_json(), result.survey, result.model
     (folder / "result.json").write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
@@ -150,7 +150,7 @@ def _write(folder: Path, result: Evaluation, pictures: Mapping[str, Any]) -> Non
         result.groups,
         pictures,
         result.warnings,
-        patients={case.code: _name_of(case) for case in found.cases},
+        patients={case.code: case.source.title for case in found.cases},
         left_out=[(each.patient, each.what, each.reason) for each in found.left_out],
     )
     write_report(folder / REPORT_FILE, report)
