@@ -17,6 +17,7 @@ from CervixAutoSegLib.imaging.mask_files import write_masks
 from CervixAutoSegLib.imaging.scan import Scan
 from CervixAutoSegLib.imaging.structure import Structure
 from CervixAutoSegLib.imaging.volume import Volume
+from CervixAutoSegLib.jobs.batch import Batch, contour_all
 from CervixAutoSegLib.jobs.compare import Comparison, compare
 from CervixAutoSegLib.jobs.contour import Contoured, contour
 from CervixAutoSegLib.jobs.convert import convert
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 __all__ = [
     "PRESETS",
     "Agreement",
+    "Batch",
     "Comparison",
     "Contoured",
     "Contours",
@@ -49,6 +51,7 @@ __all__ = [
     "check_contours",
     "compare",
     "contour",
+    "contour_all",
     "contour_scan",
     "convert",
     "draw_by_guideline",

@@ -1,5 +1,6 @@
 """Files and folders that appear whole or not at all, and replace nothing unasked."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from errno import ENOSPC
@@ -10,7 +11,12 @@ from tempfile import TemporaryDirectory
 
 from CervixAutoSegLib.errors import InputError
 
+RESULT_FILE = "result.json"
 _DRAFT = ".draft-"
+
+
+class DiskFullError(OSError):
+    """It is no fault of the scan's, so a job over many scans stops."""
 
 
 @contextmanager
@@ -46,6 +52,20 @@ def replace_file(path: Path, save: Callable[[BytesIO], object]) -> None:
         draft.write_bytes(content.getbuffer())
 
 
+def write_json(path: Path, content: object) -> None:
+    with new_file(path, overwrite=True) as draft:
+        draft.write_text(json_text(content), encoding="utf-8")
+
+
+def json_text(content: object) -> str:
+    return json.dumps(content, indent=2) + "\n"
+
+
+def unfinished_in(folder: Path) -> Path:
+    """Where a job keeps what it resumes from. The folder still counts as empty."""
+    return folder / f"{_DRAFT}unfinished"
+
+
 def require_free(folder: Path) -> None:
     """Fail now as `new_folder` would later."""
     _require_empty(folder)
@@ -78,7 +98,7 @@ def _draft_of(path: Path) -> Iterator[Path]:
             yield Path(folder) / path.resolve().name
     except OSError as error:
         if error.errno == ENOSPC:
-            raise OSError(f"The disk is full, so {path} was not written.") from error
+            raise DiskFullError(f"The disk is full, so {path} was not written.") from error
         raise
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import qt
 
 from CervixAutoSegLib.errors import InputError
-from CervixAutoSegLib.models.catalogue import Model, list_models, open_model
+from CervixAutoSegLib.models.catalogue import Model, fitting_models, list_models, open_model
 from CervixAutoSegPanel import settings
 
 _SETTING = "ModelFolders"
@@ -23,11 +23,7 @@ class Models:
             self.by_folder = found
 
     def fitting(self, modality: str | None) -> list[Model]:
-        return [
-            each
-            for each in self.by_folder.values()
-            if isinstance(each, Model) and each.card.accepts(modality)
-        ]
+        return fitting_models(modality, (each for each in self.by_folder.values() if isinstance(each, Model)))
 
     def is_own(self, folder: str) -> bool:
         return folder not in self._starters

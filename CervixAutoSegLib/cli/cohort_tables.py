@@ -1,8 +1,8 @@
 """A surveyed archive, a plan and a model's scores in a terminal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from CervixAutoSegLib.cli.terminal import plain, plain_console, table_of
+from CervixAutoSegLib.cli.terminal import plain_console, print_lines, table_of
 from CervixAutoSegLib.evaluation.scores import METRICS, Score, as_text, summarise
 
 _SHOWN = METRICS[:5]
@@ -18,7 +18,3 @@ def print_scores(groups: Mapping[str, Sequence[Score]]) -> None:
             print_lines(["", f"{title}. {target}: {own['cases']} scored, {own['missed']} missed"])
             rows = ((heading, *as_text(spread, style)) for heading, spread, style in spreads)
             console.print(table_of(("", "Mean ± SD", "Median"), rows))
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    print("\n".join(map(plain, lines)), flush=True)

@@ -1,16 +1,22 @@
 """`cervixautoseg contour`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from CervixAutoSegLib.errors import InputError
+from CervixAutoSegLib.errors import InputError, ManyScansError
+
+if TYPE_CHECKING:
+    from CervixAutoSegLib.jobs.contour import Contoured
 
 
 def contour(
     image: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="A DICOM folder, or a NIfTI, NRRD or MetaImage file.")
+        Path,
+        typer.Argument(
+            metavar="INPUT", help="A DICOM folder; a NIfTI, NRRD or MetaImage file; or a folder of many."
+        ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="A new or empty folder.")],
     model: Annotated[
@@ -50,26 +56,65 @@ def contour(
         ),
     ] = None,
     masks: Annotated[bool, typer.Option("--masks", help="Write NIfTI masks for DICOM input too.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Contour every series that fits, also where they are one patient's.")
+    ] = False,
 ) -> None:
-    """Draft the contours for one scan: an RTSTRUCT or masks, a preview and result.json."""
+    """Draft the contours for one scan, or for many patients: an RTSTRUCT or masks, a preview, result.json."""
     from CervixAutoSegLib.cli.progress import progress_bar
+    from CervixAutoSegLib.jobs import batch
     from CervixAutoSegLib.jobs import contour as job
 
-    with progress_bar() as progress:
-        result = job.contour(
-            image,
-            output,
-            model=model,
-            series_uid=series,
-            volume=volume,
-            anatomy=anatomy,
-            preset=preset,
-            seed_lps=None if seed is None else _point(seed),
-            cervix=cervix,
-            vote_threshold=votes,
-            masks=masks,
-            progress=progress,
+    is_for_one = any(each is not None for each in (series, volume, anatomy, preset, seed, cervix))
+    if everything and is_for_one:
+        raise InputError("--all goes only with --model, --votes and --masks; the others belong to one scan.")
+    if not (everything or (batch.is_begun(output) and not is_for_one)):
+        try:
+            with progress_bar() as progress:
+                result = job.contour(
+                    image,
+                    output,
+                    model=model,
+                    series_uid=series,
+                    volume=volume,
+                    anatomy=anatomy,
+                    preset=preset,
+                    seed_lps=None if seed is None else _point(seed),
+                    cervix=cervix,
+                    vote_threshold=votes,
+                    masks=masks,
+                    progress=progress,
+                )
+            return _print_one(result, output)
+        except ManyScansError:
+            if is_for_one:
+                raise
+    return _contour_all(image, output, model, votes, masks=masks)
+
+
+def _contour_all(folder: Path, output: Path, model: str | None, votes: int | None, *, masks: bool) -> None:
+    from CervixAutoSegLib.cli.progress import progress_bar
+    from CervixAutoSegLib.cli.terminal import print_lines
+    from CervixAutoSegLib.jobs import batch as job
+    from CervixAutoSegLib.jobs.contour import DRAFT
+
+    def show(outcome: job.Outcome) -> None:
+        print_lines([f"{outcome.patient}, {outcome.scan}: {outcome.status}. {outcome.remark}".strip()])
+
+    with progress_bar(logged=True) as progress:
+        batch = job.contour_all(
+            folder, output, model=model, vote_threshold=votes, masks=masks, on_outcome=show, progress=progress
         )
+    counts = ", ".join(f"{count} {status}" for status, count in batch.counts.items())
+    earlier = f" {batch.resumed} had been done before." * bool(batch.resumed)
+    print_lines([f"{counts}.{earlier}", DRAFT, f"Wrote {output}; see its {job.SUMMARY_FILE}."])
+    if failed := batch.counts[job.FAILED]:
+        raise InputError(f"{failed} could not be contoured; the same command tries only those again.")
+
+
+def _print_one(result: "Contoured", output: Path) -> None:
+    from CervixAutoSegLib.jobs.contour import DRAFT
+
     contours = result.contours
     for structure in contours.structures:
         typer.echo(f"{structure.name:<16} {structure.mask.volume_ml:7.1f} mL")
@@ -78,7 +123,7 @@ def contour(
         for each in contours.findings
         if each.message != result.summary
     ]
-    typer.echo("\n".join([result.summary, *checks, *contours.notes, job.DRAFT, f"Wrote {output}"]))
+    typer.echo("\n".join([result.summary, *checks, *contours.notes, DRAFT, f"Wrote {output}"]))
 
 
 def _point(text: str) -> tuple[float, float, float]:

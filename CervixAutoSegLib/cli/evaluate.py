@@ -23,12 +23,12 @@ def evaluate(
     ] = False,
 ) -> None:
     """Score a model against an archive's contours: report.html, scores.csv and result.json."""
-    from CervixAutoSegLib.cli.cohort_tables import print_lines, print_scores
-    from CervixAutoSegLib.cli.progress import long_progress
-    from CervixAutoSegLib.cli.terminal import plain
+    from CervixAutoSegLib.cli.cohort_tables import print_scores
+    from CervixAutoSegLib.cli.progress import progress_bar
+    from CervixAutoSegLib.cli.terminal import plain, print_lines
     from CervixAutoSegLib.jobs import evaluate as job
 
-    with long_progress() as progress:
+    with progress_bar(logged=True) as progress:
         result = job.evaluate(
             cohort,
             output,

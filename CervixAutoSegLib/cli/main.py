@@ -16,7 +16,7 @@ from CervixAutoSegLib.cli.phantoms import phantoms
 from CervixAutoSegLib.cli.study import study
 from CervixAutoSegLib.cli.train import train
 from CervixAutoSegLib.cli.train_starter import train_starter
-from CervixAutoSegLib.errors import InputError
+from CervixAutoSegLib.errors import FORESEEN, explained
 
 app = typer.Typer(
     help="Draft cervical cancer radiotherapy contours for a physician to review. Not a medical device.",
@@ -34,5 +34,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
-    except (InputError, OSError) as error:
-        sys.exit(str(error))
+    except FORESEEN as error:
+        sys.exit(explained(error))

@@ -14,9 +14,9 @@ def phantoms(
     ] = False,
 ) -> None:
     """Generate an archive on which to practise training, with dCTV1, dCTV2 and the GTV."""
-    from CervixAutoSegLib.cli.progress import long_progress
+    from CervixAutoSegLib.cli.progress import progress_bar
     from CervixAutoSegLib.synthesis.phantom.archive import write_archive
 
-    with long_progress() as progress:
+    with progress_bar(logged=True) as progress:
         write_archive(output, patients, post_operative=post_operative, progress=progress)
     typer.echo(f"Wrote {output}")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from time import monotonic
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from CervixAutoSegLib.contouring import result
 
@@ -14,20 +14,17 @@ _LOG_SECONDS = 60
 
 
 @contextmanager
-def progress_bar() -> Iterator[result.Progress]:
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda stage, share_done: bar.update(task, description=stage, completed=share_done)
-
-
-@contextmanager
-def long_progress() -> Iterator[result.Progress]:
-    """For jobs of minutes or hours, whose stages each run from 0 to 1. A log gets a line now and then."""
+def progress_bar(*, logged: bool = False) -> Iterator[result.Progress]:
+    """`logged` is for jobs of minutes or hours: without a terminal, they print a line now and then."""
     console, last = Console(stderr=True), ("", 0.0)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    bar = Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty())
+    bar = Progress(
+        *columns,
+        *[TimeRemainingColumn()] * logged,
+        console=console,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    )
     task = bar.add_task("", total=1)
 
     def progress(stage: str, share_done: float) -> None:
@@ -36,7 +33,7 @@ def long_progress() -> Iterator[result.Progress]:
         if console.is_terminal:
             bar.update(task, description=stage, completed=share_done)
             bar.start()  # Only now, as under torchrun all but one process stay silent.
-        elif now[0] != last[0] or now[1] - last[1] >= _LOG_SECONDS:
+        elif logged and (now[0] != last[0] or now[1] - last[1] >= _LOG_SECONDS):
             print(f"{stage} ({share_done:.0%})", file=sys.stderr)
             last = now
 

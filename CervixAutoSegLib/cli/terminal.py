@@ -16,6 +16,10 @@ def plain(text: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in text)
 
 
+def print_lines(lines: Iterable[str]) -> None:
+    print("\n".join(map(plain, lines)), flush=True)
+
+
 def table_of(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     """A column of names, and columns of numbers."""
     numbers = (Column(title, justify="right", no_wrap=True) for title in headings[1:])

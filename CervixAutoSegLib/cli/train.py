@@ -63,12 +63,12 @@ def train(
     ] = None,
 ) -> None:
     """Train a model on your own archive, and score it. After an interruption, the same command resumes."""
-    from CervixAutoSegLib.cli.cohort_tables import print_lines, print_scores
-    from CervixAutoSegLib.cli.progress import long_progress
-    from CervixAutoSegLib.cli.terminal import plain
+    from CervixAutoSegLib.cli.cohort_tables import print_scores
+    from CervixAutoSegLib.cli.progress import progress_bar
+    from CervixAutoSegLib.cli.terminal import plain, print_lines
     from CervixAutoSegLib.jobs import train as job
 
-    with long_progress() as progress:
+    with progress_bar(logged=True) as progress:
         result = job.train(
             cohort,
             output,

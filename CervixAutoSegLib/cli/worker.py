@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from typing import BinaryIO
 
 from CervixAutoSegLib.cli.protocol import GREETING, LENGTH, Done, Failed, Reply, Request, Stage, encode
-from CervixAutoSegLib.errors import InputError
+from CervixAutoSegLib.errors import FORESEEN, explained
 
 
 def main() -> None:
@@ -38,12 +38,12 @@ def _serve(pickled: bytes, send: Callable[[Reply], None]) -> Done | Failed:
         if "progress" in inspect.signature(request.task).parameters:
             options["progress"] = lambda name, share_done: send(Stage(name, share_done))
         return Done(request.task(*request.arguments, **options))
-    except (InputError, OSError) as error:
-        return Failed(str(error))
+    except FORESEEN as error:
+        return Failed(explained(error))
     except ModuleNotFoundError as error:
         return Failed(f"The worker's Python lacks the package {error.name}.", traceback.format_exc())
     except Exception as error:
-        return Failed(f"The worker failed with {type(error).__name__}: {error}", traceback.format_exc())
+        return Failed(explained(error), traceback.format_exc())
 
 
 def _private_pipes() -> tuple[BinaryIO, BinaryIO]:

@@ -1,6 +1,5 @@
 """Cases in a planning system's export. One patient's headers are in memory at a time."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,11 +12,12 @@ from CervixAutoSegLib.cohort.found import Found, Labelled, LeftOut, Names, Sourc
 from CervixAutoSegLib.cohort.targets import Parts, Wanted
 from CervixAutoSegLib.dicom.contours import BETWEEN_SLICES
 from CervixAutoSegLib.dicom.headers import Header
+from CervixAutoSegLib.dicom.patients import Patients, without_folders
 from CervixAutoSegLib.dicom.reading import read_scan
 from CervixAutoSegLib.dicom.rtstruct import Summary, read_rtstruct, summarise_rtstruct
-from CervixAutoSegLib.dicom.search import each_header, search
+from CervixAutoSegLib.dicom.search import each_header
 from CervixAutoSegLib.dicom.series import Series, find_series, preferred, series_in
-from CervixAutoSegLib.errors import InputError
+from CervixAutoSegLib.errors import FORESEEN, InputError, explained
 from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.structure import Structure
 from CervixAutoSegLib.models.catalogue import PROVENANCE
@@ -44,26 +44,15 @@ def find_in_dicom(
     b_value: float | None,
     progress: Callable[[float], None],
 ) -> Iterator[Found]:
-    files: dict[str, list[str]] = defaultdict(list)  # as text, which takes a fifth of a Path's memory
-    patients_in: dict[Path, set[str]] = defaultdict(set)
-    nameless = []
-    for header in each_header(root):
-        if header.problem and not header.series_uid:
-            nameless.append(header)
-        elif header.is_image or header.sop_class == RTStructureSetStorage:
-            files[header.patient_id].append(str(header.path))
-            patients_in[header.path.parent].add(header.patient_id)
-    for header in nameless:  # It may be a slice that a series beside it lacks.
-        for patient in patients_in[header.path.parent]:
-            files[patient].append(str(header.path))
-        reason = _without_folders(str(header.problem), [header])
+    patients = Patients.among(each_header(root))
+    for header in patients.nameless:
+        reason = without_folders(str(header.problem), [header])
         yield LeftOut(header.patient_id, "a file", reason, header.path.parent)
-    for number, patient in enumerate(sorted(files)):
-        progress(number / len(files))
-        headers = search(map(Path, files[patient]))
+    for share_done, patient, headers in patients.each():
+        progress(share_done)
         for found in _of_patient(patient, headers, targets, modality, b_value):
             if isinstance(found, LeftOut):
-                found = replace(found, reason=_without_folders(found.reason, headers))
+                found = replace(found, reason=without_folders(found.reason, headers))
             yield found
 
 
@@ -87,8 +76,8 @@ def _of_patient(
                 continue
             yield Names(summary.names)
             series, drawn, remarks = _read_set(path, summary, everyone, targets, modality, b_value)
-        except (InputError, OSError) as error:
-            yield LeftOut(patient, path.name, str(error))
+        except FORESEEN as error:
+            yield LeftOut(patient, path.name, explained(error))
             continue
         for target in targets:
             try:
@@ -165,7 +154,7 @@ def _drawn_on(
 
 def _case(series: Series, by_target: Mapping[str, list[_Drawing]], b_value: float | None) -> Iterator[Found]:
     """Each target comes from an approved structure set if there is one, and from the latest of those."""
-    patient, label = series.patient_id, f"{series.modality} {series.number} {series.date}".strip()
+    patient, label = series.patient_id, series.title
     chosen = {}
     for name, drawings in by_target.items():
         best = max(drawings, key=lambda each: each.rank)
@@ -182,8 +171,8 @@ def _case(series: Series, by_target: Mapping[str, list[_Drawing]], b_value: floa
         return
     try:
         labelled = Labelled(read_scan(series, b_value=b_value), {n: each.mask for n, each in chosen.items()})
-    except (InputError, OSError) as error:
-        yield LeftOut(patient, label, str(error))
+    except FORESEEN as error:
+        yield LeftOut(patient, label, explained(error))
         return
     files = tuple(str(file) for each in (series, *series.companions) for file in each.files)
     load = partial(_load, files, series.uid, b_value, {n: (d.path, d.parts) for n, d in chosen.items()})
@@ -202,9 +191,3 @@ def _load(
             raise InputError(f"{path.name} has changed.")
         masks[name] = reduce(Mask.union, (each.mask for each in structures))
     return Labelled(read_scan(series, b_value=b_value), masks)
-
-
-def _without_folders(message: str, headers: Sequence[Header]) -> str:
-    for folder in sorted({str(header.path.parent) for header in headers}, key=len, reverse=True):
-        message = message.replace(folder + os.sep, "").replace(f"{folder} ", "a folder ")
-    return message

@@ -11,7 +11,7 @@ import numpy as np
 
 from CervixAutoSegLib.cohort.found import Found, Labelled, LeftOut, Names, Source
 from CervixAutoSegLib.cohort.targets import Parts, Wanted
-from CervixAutoSegLib.errors import InputError
+from CervixAutoSegLib.errors import FORESEEN, InputError, explained
 from CervixAutoSegLib.imaging.dataset_file import DATASET_FILE, Dataset, read_dataset_file
 from CervixAutoSegLib.imaging.files import is_image_file, read_volume, stem_of
 from CervixAutoSegLib.imaging.hounsfield import in_hounsfield_units
@@ -38,8 +38,8 @@ def find_in_files(
         try:
             image, label = _only(images[name], IMAGES), _only(labels[name], LABELS)
             yield from _case(name, partial(_read, image, label, dataset), targets, stated)
-        except (InputError, OSError) as error:
-            yield LeftOut(name, "the case", str(error).replace(f"{root}{os.sep}", ""))
+        except FORESEEN as error:
+            yield LeftOut(name, "the case", explained(error).replace(f"{root}{os.sep}", ""))
 
 
 def _by_name(folder: Path, name_of: Callable[[str], str]) -> dict[str, list[Path]]:

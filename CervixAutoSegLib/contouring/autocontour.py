@@ -22,6 +22,7 @@ from CervixAutoSegLib.imaging.scan import Scan
 from CervixAutoSegLib.imaging.volume import Volume
 from CervixAutoSegLib.models.catalogue import Model
 
+GPU_WAS_FULL = "The GPU had too little free memory, so the CPU drew these contours."
 _GROWN = "Grown from a point that the user marked; never scored against physicians' contours."
 
 
@@ -63,7 +64,9 @@ def contour_scan(
 
 def warm_up(model: Model) -> None:
     """Load torch and the model, so that the next scan does not wait for them."""
-    _loaded_method(model)
+    from CervixAutoSegLib.networks.hardware import wherever_it_fits
+
+    wherever_it_fits(lambda on_cpu: _loaded_method(model.placed(on_cpu=on_cpu)), on_cpu=model.on_cpu)
 
 
 def _loaded_method(model: Model) -> Callable[[Volume, Model, Stages], Contours]:
@@ -84,9 +87,17 @@ def _loaded_method(model: Model) -> Callable[[Volume, Model, Stages], Contours]:
 def _by_model(scan: Scan, model: Model, stages: Stages) -> Contours:
     require_fit(scan, model.card)
     with stages("Loading the model", 0):
-        method = _loaded_method(model)
-    drawn = method(scan.volume, model, stages)
-    drawn = replace(drawn, findings=(*drawn.findings, *unfamiliar(scan, drawn.structures, model.card)))
+        from CervixAutoSegLib.networks.hardware import wherever_it_fits
+
+    def draw(on_cpu: bool) -> Contours:
+        placed = model.placed(on_cpu=on_cpu)
+        with stages("Loading the model", 0):
+            method = _loaded_method(placed)
+        return method(scan.volume, placed, stages)
+
+    drawn, gpu_was_full = wherever_it_fits(draw, on_cpu=model.on_cpu)
+    findings = (*drawn.findings, *unfamiliar(scan, drawn.structures, model.card))
+    drawn = replace(drawn, findings=findings, notes=(GPU_WAS_FULL,) * gpu_was_full)
     return _with_omissions(drawn, model.card.not_contoured)
 
 
@@ -108,7 +119,7 @@ def _with_omissions(drawn: Contours, not_contoured: str) -> Contours:
         replace(each, provenance=f"{each.provenance} {not_contoured}") if each.roi_type == "CTV" else each
         for each in drawn.structures
     )
-    return replace(drawn, structures=tuple(structures), notes=(not_contoured,))
+    return replace(drawn, structures=tuple(structures), notes=(*drawn.notes, not_contoured))
 
 
 def _on_slice(finding: Finding, scan: Scan) -> Finding:

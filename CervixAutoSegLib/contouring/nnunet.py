@@ -76,7 +76,7 @@ def nnunet_predictor(model: Model) -> Any:
         weights.append(checkpoint.pop("network_weights", None))
     try:
         with _quietly():
-            return _predictor(model.folder, checkpoint, weights)
+            return _predictor(model, checkpoint, weights)
     except (KeyError, ValueError, TypeError, RuntimeError, AssertionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).split(". ")[0][:200]
         raise InputError(f"nnU-Net cannot load {model.folder}: {cause}.") from error
@@ -90,11 +90,12 @@ def _load(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is damaged or holds more than weights, so it is not opened.") from error
 
 
-def _predictor(folder: Path, checkpoint: dict[str, Any], weights: list[Any]) -> Any:
+def _predictor(model: Model, checkpoint: dict[str, Any], weights: list[Any]) -> Any:
     from nnunetv2.inference.predict_from_raw_data import nnUNetPredictor
     from nnunetv2.utilities.find_objects import recursive_find_trainer_class_by_name
     from nnunetv2.utilities.plans_handling.plans_handler import PlansManager
 
+    folder = model.folder
     plans = PlansManager(json.loads((folder / PLANS_FILE).read_bytes()))
     dataset = json.loads((folder / DATASET_FILE).read_bytes())
     setup = plans.get_configuration(checkpoint["init_args"]["configuration"])
@@ -110,7 +111,7 @@ def _predictor(folder: Path, checkpoint: dict[str, Any], weights: list[Any]) -> 
     )
     for each in weights:
         network.load_state_dict(each)
-    predictor = nnUNetPredictor(device=best_device(), allow_tqdm=False)
+    predictor = nnUNetPredictor(device=best_device(on_cpu=model.on_cpu), allow_tqdm=False)
     mirroring = checkpoint.get("inference_allowed_mirroring_axes")
     predictor.manual_initialization(network, plans, setup, weights, dataset, trainer, mirroring)
     return predictor

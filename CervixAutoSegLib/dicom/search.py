@@ -21,12 +21,16 @@ def each_header(source: Path | Iterable[Path | str]) -> Iterator[Header]:
         path = Path(source)
         if not path.exists():
             raise InputError(f"{path} does not exist.")
-        source = _files_under(path, set()) if path.is_dir() else [path]
+        source = files_under(path) if path.is_dir() else [path]
     return (header for path in source if (header := _header(Path(path))))
 
 
-def _files_under(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    """Hidden entries are unfinished output or the operating system's own. Links are followed once."""
+def files_under(folder: Path, visited: set[Path] | None = None) -> Iterator[Path]:
+    """Hidden entries are unfinished output or the operating system's own. Links are followed once.
+
+    The resolved folders in `visited` are passed over.
+    """
+    visited = set() if visited is None else visited
     if (real := folder.resolve()) in visited or not os.access(folder, os.R_OK):
         return
     visited.add(real)
@@ -34,7 +38,7 @@ def _files_under(folder: Path, visited: set[Path]) -> Iterator[Path]:
         if entry.name.startswith("."):
             continue
         if entry.is_dir():
-            yield from _files_under(folder / entry.name, visited)
+            yield from files_under(folder / entry.name, visited)
         elif entry.is_file():
             yield folder / entry.name
 

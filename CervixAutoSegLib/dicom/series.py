@@ -62,6 +62,11 @@ class Series:
         return self.stack.grid
 
     @property
+    def title(self) -> str:
+        """Tells it from the patient's other scans in a table. A description may name her."""
+        return f"{self.modality} {self.number} {self.date}".strip()
+
+    @property
     def label(self) -> str:
         """How messages name it."""
         weighting = f", b = {', '.join(f'{b:g}' for b in self.b_values)}" if self.b_values else ""
@@ -80,7 +85,8 @@ def series_in(found: Sequence[Header]) -> list[Series]:
         if header.series_uid and header.is_image:
             by_uid[header.series_uid].append(header)
     everyone = [_series(headers) for headers in by_uid.values()]
-    everyone = [_beside_unreadable_files(series, everyone, found) for series in everyone]
+    nameless = [header for header in found if header.problem and not header.series_uid]
+    everyone = [_beside_unreadable_files(series, everyone, nameless) for series in everyone]
     everyone = [replace(s, kind="computed-dwi") if _made_from_sibling(s, everyone) else s for s in everyone]
     everyone = [replace(series, companions=_companions(series, everyone)) for series in everyone]
     return sorted(everyone, key=lambda series: (series.patient_id, series.date, series.number.zfill(12)))
@@ -182,10 +188,12 @@ def _check_repeats(series: Series, stack: Stack) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _beside_unreadable_files(series: Series, everyone: Sequence[Series], found: Sequence[Header]) -> Series:
+def _beside_unreadable_files(
+    series: Series, everyone: Sequence[Series], nameless: Sequence[Header]
+) -> Series:
     """Decide whether a file too damaged to name its series was one of this one's."""
     first = series.headers[0]
-    nameless = [h for h in found if h.problem and not h.series_uid and h.sop_class in ("", first.sop_class)]
+    nameless = [header for header in nameless if header.sop_class in ("", first.sop_class)]
     folders = {path.parent for path in series.files} if nameless else set()
     if not (nameless := [header for header in nameless if header.path.parent in folders]):
         return series

@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
+from PIL.Image import Image
 
 from CervixAutoSegLib import __version__
 from CervixAutoSegLib.evaluation.metrics import DEFAULT_TOLERANCE_MM, DEFINITIONS
@@ -29,6 +30,6 @@ def write_page(path: Path, template: str, **content: Any) -> None:
     path.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _embedded(figure: Figure) -> str:
-    figure.savefig(png := BytesIO(), format="png")
+def _embedded(picture: Figure | Image) -> str:
+    (picture.savefig if isinstance(picture, Figure) else picture.save)(png := BytesIO(), format="png")
     return f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"

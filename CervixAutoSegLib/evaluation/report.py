@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from matplotlib.figure import Figure
+from PIL.Image import Image
 
 from CervixAutoSegLib.evaluation import scores
 from CervixAutoSegLib.evaluation.pages import write_page
@@ -20,7 +20,7 @@ class Report:
     standing: str
     facts: Mapping[str, str]
     groups: Mapping[str, Sequence[Score]]  # by who was scored; the first is the one that is plotted
-    pictures: Mapping[str, Figure]  # by caption
+    pictures: Mapping[str, Image]  # by caption
     warnings: Sequence[str] = ()
     patients: Mapping[str, str] = field(default_factory=dict)  # by a case's code, where they may be named
     left_out: Sequence[tuple[str, str, str]] = ()

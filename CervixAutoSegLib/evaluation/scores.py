@@ -1,7 +1,7 @@
 """A model's scores on many cases, and their summary."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,13 @@ class Score:
     agreement: Agreement
     refusal: str = ""  # why the model did not contour the scan
     members: Mapping[str, float] = field(default_factory=dict)  # each voting network's own DSC
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Score":
+        """From `asdict` of one without its slices."""
+        point = fields["agreement"]["hd_point_lps"]
+        agreement = fields["agreement"] | {"hd_point_lps": point and tuple(point), "slices": ()}
+        return replace(cls(**fields), agreement=Agreement(**agreement))
 
     @property
     def dsc(self) -> float:

@@ -1,8 +1,8 @@
 """Contour a scan on disk, and write the result beside a picture of it."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from CervixAutoSegLib.contouring.stages import Stages
 from CervixAutoSegLib.dicom.export import write_rtstruct
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.evaluation.pairing import quoted
-from CervixAutoSegLib.evaluation.preview import save_preview
+from CervixAutoSegLib.evaluation.preview import draw_preview, save_preview
 from CervixAutoSegLib.imaging.files import write_volume
 from CervixAutoSegLib.imaging.hounsfield import in_hounsfield_units
 from CervixAutoSegLib.imaging.mask import Mask
@@ -27,9 +27,9 @@ from CervixAutoSegLib.models.catalogue import (
     fitting_models,
     list_models,
     open_model,
-    preselected_model,
+    preselected,
 )
-from CervixAutoSegLib.output import new_folder
+from CervixAutoSegLib.output import RESULT_FILE, new_folder, write_json
 
 DRAFT = "Drafts for a physician to review. CervixAutoSeg is not a medical device."
 
@@ -102,54 +102,72 @@ def contour(
     if preset is not None and (anatomy is None or preset not in PRESETS):
         raise InputError(f"--preset goes with --anatomy, and is one of {', '.join(PRESETS)}.")
     chosen, by_model = open_model(model) if model else None, anatomy is None and seed_lps is None
-    stages = Stages(progress)
-    with new_folder(Path(output)) as folder:
-        with stages("Reading the scan", 0):
-            needed = None if by_model else "DWI" if anatomy is None else "CT"
-            opened = _open(image, [chosen] if chosen else list_models(), needed, series_uid, volume)
-        chosen = _with_threshold(chosen or _model_for(opened) if by_model else None, vote_threshold)
+    modalities, b_value = needs_of(chosen)
+    modalities = modalities if by_model else {"DWI" if anatomy is None else "CT"}
+    read = partial(
+        open_image, image, series_uid=series_uid, modalities=modalities, b_value=b_value, volume=volume
+    )
+
+    def draw(opened: Image) -> Contoured:
+        used = with_threshold(chosen or model_for(opened) if by_model else None, vote_threshold)
         start, notes = _cervix(Path(cervix), opened) if cervix else (None, ())
         contours = contour_scan(
             opened.scan,
-            chosen,
+            used,
             anatomy=read_anatomy(anatomy) if anatomy else None,
             preset=PRESETS[preset] if preset else None,
             seed_lps=seed_lps,
             cervix=start,
             progress=progress,
         )
-        stages.seconds |= contours.seconds
-        contours = replace(contours, notes=contours.notes + notes, seconds=stages.seconds)
-        result = Contoured(opened, chosen, contours, seed_lps)
+        return Contoured(opened, used, replace(contours, notes=contours.notes + notes), seed_lps)
+
+    return read_draw_write(read, draw, Path(output), masks=masks, progress=progress)
+
+
+def read_draw_write(
+    read: Callable[[], Image],
+    draw: Callable[[Image], Contoured],
+    output: Path,
+    *,
+    masks: bool,
+    progress: Progress | None = None,
+) -> Contoured:
+    stages = Stages(progress)
+    with new_folder(output) as folder:
+        with stages("Reading the scan", 0):
+            opened = read()
+        result = draw(opened)
+        stages.seconds |= result.contours.seconds
+        result = replace(result, contours=replace(result.contours, seconds=stages.seconds))
         with stages("Writing the results", 0.95):
             _write(folder, result, masks=masks)
-        (folder / "result.json").write_text(json.dumps(result.as_json(), indent=2) + "\n", encoding="utf-8")
+        write_json(folder / RESULT_FILE, result.as_json())
     return result
 
 
-def _open(
-    path: Path | str, models: list[Model], modality: str | None, uid: str | None, volume: int | None
-) -> Image:
-    """The series of `modality`, or else one that a model fits; DWI at that model's b-value."""
-    modalities = {modality} if modality else {each.card.modality for each in models if each.card.modality}
-    b_value = next((each.card.b_value for each in models if each.card.b_value), None)
-    return open_image(path, series_uid=uid, modalities=modalities or None, b_value=b_value, volume=volume)
+def needs_of(model: Model | None) -> tuple[set[str] | None, float | None]:
+    """The modalities that fit the model, or else any starter, and the b-value at which to read DWI."""
+    cards = [each.card for each in ([model] if model else list_models())]
+    modalities = {card.modality for card in cards if card.modality}
+    return modalities or None, next((card.b_value for card in cards if card.b_value), None)
 
 
-def _model_for(image: Image) -> Model:
+def model_for(image: Image) -> Model:
     modality = image.scan.modality or ("CT" if in_hounsfield_units(image.scan) else None)
-    if model := preselected_model(modality):
+    fitting = fitting_models(modality, list_models())
+    if model := preselected(fitting):
         return model
     cause = (
         "Several models fit this scan"
         if modality
         else "The image is not in Hounsfield units, and its file does not say what it is"
     )
-    choices = ", ".join(f"{each.card.name} for {each.card.modality}" for each in fitting_models(modality))
+    choices = ", ".join(f"{each.card.name} for {each.card.modality}" for each in fitting)
     raise InputError(f"{cause}; name a model with --model ({choices}).")
 
 
-def _with_threshold(model: Model | None, votes: int | None) -> Model | None:
+def with_threshold(model: Model | None, votes: int | None) -> Model | None:
     if votes is None:
         return model
     if model is None or model.card.vote_threshold is None:
@@ -186,4 +204,4 @@ def _write(folder: Path, result: Contoured, *, masks: bool) -> None:
         if votes:
             write_volume(folder / "votes.nii.gz", votes)
     caption = " ".join([result.summary, *result.contours.notes, DRAFT])
-    save_preview(folder / "preview.png", result.image.scan, structures, caption=caption)
+    save_preview(folder / "preview.png", draw_preview(result.image.scan, structures, caption=caption))

@@ -1,15 +1,14 @@
 """The whole path on the generated phantom: DICOM in, both starter models, RTSTRUCT out, and the scores."""
 
-import json
 from pathlib import Path
 
 from CervixAutoSegLib.contouring.result import Progress
 from CervixAutoSegLib.contouring.stages import Stages
-from CervixAutoSegLib.evaluation.preview import draw_preview, save_stacked
+from CervixAutoSegLib.evaluation.preview import draw_preview, save_preview
 from CervixAutoSegLib.jobs.compare import Comparison, compare_structures
 from CervixAutoSegLib.jobs.contour import contour
 from CervixAutoSegLib.jobs.structure_files import read_structures
-from CervixAutoSegLib.output import new_folder
+from CervixAutoSegLib.output import new_folder, write_json
 from CervixAutoSegLib.synthesis.phantom import make_phantom, write_phantom
 
 CAVEAT = (
@@ -35,12 +34,12 @@ def demo(output: Path | str, *, progress: Progress | None = None) -> Comparison:
             views.append((image.scan, drawn, known))
         with stages("Scoring", 0.9):
             scores = compare_structures(references, exported)
-            (folder / "scores.json").write_text(json.dumps(scores.as_json(), indent=2), encoding="utf-8")
+            write_json(folder / "scores.json", scores.as_json())
             dice = ", ".join(f"{pair.test} {pair.agreement.dsc:.2f}" for pair in scores.pairs)
             captions = ("", f"DSC: {dice}. {CAVEAT}")
             previews = [
                 draw_preview(scan, drawn, references=known, caption=caption)
                 for (scan, drawn, known), caption in zip(views, captions, strict=True)
             ]
-            save_stacked(folder / "demo.png", previews)
+            save_preview(folder / "demo.png", *previews)
     return scores

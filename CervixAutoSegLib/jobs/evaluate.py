@@ -1,6 +1,5 @@
 """Score a model on an archive, and write the scores as JSON, CSV and a report."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,7 +20,14 @@ from CervixAutoSegLib.evaluation.spreadsheet import write_csv
 from CervixAutoSegLib.jobs.scoring import pictures_of, score_cases
 from CervixAutoSegLib.models.card import Card
 from CervixAutoSegLib.models.catalogue import REPORT_FILE, Model, open_model
-from CervixAutoSegLib.output import new_folder
+from CervixAutoSegLib.output import (
+    RESULT_FILE,
+    new_folder,
+    remove_drafts,
+    require_free,
+    unfinished_in,
+    write_json,
+)
 from CervixAutoSegLib.training.clinic.settings import TARGET_PRESETS
 
 _FIELDS = [metric for metric, _, _ in METRICS]
@@ -82,33 +88,34 @@ def evaluate(
     on_survey: Callable[[Survey], None] | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
-    """Fill the new or empty folder `output`. The arguments are those of `cervixautoseg evaluate`."""
+    """Fill the new or empty folder `output`, or resume there, as `cervixautoseg evaluate` does."""
     chosen = open_model(model)
     card, wanted = chosen.card, _wanted(chosen.card, targets)
-    with new_folder(Path(output)) as folder:
-        warm_up(chosen)
-        found = survey(Path(cohort), wanted, modality=card.modality, b_value=card.b_value, progress=progress)
-        if on_survey:
-            on_survey(found)
-        found.require_cases_of([target.name for target in wanted])
-        trained = patients_on(card.roster, found.cases)
-        unseen = [case for case in found.cases if case.patient not in trained]
-        seen = [case for case in found.cases if case.patient in trained]
-        if unseen_only and not unseen:
-            raise InputError(f"{card.name} learnt from every patient in {cohort}.")
-        scored = score_cases(unseen if unseen_only else unseen + seen, lambda _: chosen, progress)
-        if not scored.scores:
-            raise InputError(f"No case could be read again. {next(iter(scored.unreadable.values()))}")
-        warnings = _warnings(card, seen, len(found.patients), unseen_only=unseen_only)
-        result = Evaluation(
-            chosen, found.without(scored.unreadable), scored.of(unseen), scored.of(seen), warnings
-        )
-        progress("Writing the report", 0)
-        _write(
-            folder,
-            result,
-            pictures_of(unseen or seen, scored, lambda _: chosen, lambda case: case.source.title),
-        )
+    require_free(output := Path(output))
+    warm_up(chosen)
+    found = survey(Path(cohort), wanted, modality=card.modality, b_value=card.b_value, progress=progress)
+    if on_survey:
+        on_survey(found)
+    found.require_cases_of([target.name for target in wanted])
+    trained = patients_on(card.roster, found.cases)
+    unseen = [case for case in found.cases if case.patient not in trained]
+    seen = [case for case in found.cases if case.patient in trained]
+    if unseen_only and not unseen:
+        raise InputError(f"{card.name} learnt from every patient in {cohort}.")
+    scored = score_cases(
+        unseen if unseen_only else unseen + seen, lambda _: chosen, progress, unfinished_in(output)
+    )
+    if not scored.scores:
+        raise InputError(f"No case could be scored. {next(iter(scored.unreadable.values()))}")
+    warnings = _warnings(card, seen, len(found.patients), unseen_only=unseen_only)
+    result = Evaluation(
+        chosen, found.without(scored.unreadable), scored.of(unseen), scored.of(seen), warnings
+    )
+    progress("Writing the report", 0)
+    pictures = pictures_of(unseen or seen, scored, lambda _: chosen, lambda case: case.source.title)
+    with new_folder(output) as folder:
+        _write(folder, result, pictures)
+    remove_drafts(output)
     return result
 
 
@@ -139,7 +146,7 @@ def _warnings(card: Card, seen: Sequence[Case], patients: int, *, unseen_only: b
 
 def _write(folder: Path, result: Evaluation, pictures: Mapping[str, Any]) -> None:
     fields, found, model = result.as_json(), result.survey, result.model
-    (folder / "result.json").write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
+    write_json(folder / RESULT_FILE, fields)
     write_csv(
         folder / "scores.csv", list(fields["cases"][0]), (list(row.values()) for row in fields["cases"])
     )

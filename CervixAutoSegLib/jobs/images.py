@@ -8,13 +8,15 @@ from CervixAutoSegLib.dicom.elements import is_dicom
 from CervixAutoSegLib.dicom.headers import Header, read_header
 from CervixAutoSegLib.dicom.reading import read_scan
 from CervixAutoSegLib.dicom.rtstruct import summarise_rtstruct
-from CervixAutoSegLib.dicom.search import search
+from CervixAutoSegLib.dicom.search import each_header, files_under, search
 from CervixAutoSegLib.dicom.series import Series, preferred, series_in
-from CervixAutoSegLib.errors import InputError
+from CervixAutoSegLib.errors import InputError, ManyScansError
+from CervixAutoSegLib.imaging.files import is_image_file, read_volume
 from CervixAutoSegLib.imaging.grid import Grid
 from CervixAutoSegLib.imaging.scan import Scan
 
 _MOST_LISTED = 20
+_FIRST_LOOK = 2048  # files
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +36,14 @@ def open_image(
 ) -> Image:
     """Read an image file, or the series that `choose_series` picks. `read_scan` explains the rest."""
     if not names_dicom(path):
-        from CervixAutoSegLib.imaging.files import read_volume  # DICOM needs none of it
-
         if series_uid or volume:
             raise InputError(f"{path} is one image, so it has no series or volumes to choose from.")
         return Image(Scan(read_volume(path)))
     series = choose_series(path, series_uid=series_uid, modalities=modalities, b_value=b_value, drawn=drawn)
+    return image_of(series, b_value=b_value, volume=volume)
+
+
+def image_of(series: Series, *, b_value: float | None = None, volume: int | None = None) -> Image:
     return Image(read_scan(series, b_value=b_value, volume=volume), series)
 
 
@@ -69,13 +73,12 @@ def choose_series(
     `modalities` are the values of `Scan.modality` that fit. `drawn` names structures: if they are an
     RTSTRUCT, the series that it was drawn on is preferred.
     """
-    found = _found(Path(path))
+    found = _found(Path(path), None if series_uid or drawn else modalities)
     if series_uid:
         if not (named := [series for series in found if series.uid == series_uid]):
             raise InputError(f"{path} has no series {series_uid}; it holds {_listed(found)}.")
         found = named
-    fitting = [series for series in found if modalities is None or series.modality in modalities]
-    if not fitting:
+    if not (fitting := fitting_series(found, modalities)):
         raise InputError(f"A {' or '.join(sorted(modalities or ()))} series is needed, not {_listed(found)}.")
     if drawn and Path(drawn).is_file() and is_dicom(Path(drawn)):
         summary = summarise_rtstruct(Path(drawn))
@@ -86,20 +89,48 @@ def choose_series(
         )
     chosen, *others = fitting = preferred(fitting, b_value)
     if others:
-        raise InputError(f"Several series in {path} fit; choose one with --series: {_listed(fitting)}.")
+        raise _several(Path(path), fitting)
     if chosen.problem:
         raise InputError(chosen.problem)
     return chosen
 
 
-def _found(path: Path) -> list[Series]:
+def fitting_series(found: Sequence[Series], modalities: Collection[str] | None) -> list[Series]:
+    return [series for series in found if modalities is None or series.modality in modalities]
+
+
+def _found(path: Path, modalities: Collection[str] | None) -> list[Series]:
     if path.is_dir() or path.name.upper() == "DICOMDIR":
-        headers = search(path if path.is_dir() else path.parent)
+        headers = _of_one_patient(path if path.is_dir() else path.parent, modalities)
     else:
         headers = _series_around(path)
     if found := series_in(headers):
         return found
-    raise InputError(next((h.problem for h in headers if h.problem), f"{path} holds no DICOM image series."))
+    kind = ManyScansError if path.is_dir() and any(map(is_image_file, files_under(path))) else InputError
+    raise kind(next((h.problem for h in headers if h.problem), f"{path} holds no DICOM image series."))
+
+
+def _of_one_patient(folder: Path, modalities: Collection[str] | None) -> list[Header]:
+    """An archive is refused once two patients have one of the `modalities`, not after reading all of it."""
+    headers, next_look = [], _FIRST_LOOK
+    for header in each_header(folder):
+        headers.append(header)
+        if modalities and len(headers) == next_look:
+            next_look *= 2
+            if _of_several_patients(headers):
+                fitting = [s for s in fitting_series(series_in(headers), modalities) if not s.is_picture]
+                if _of_several_patients(fitting):
+                    raise _several(folder, fitting)
+    return headers
+
+
+def _of_several_patients(found: Sequence[Header] | Sequence[Series]) -> bool:
+    return len({each.patient_id for each in found}) > 1
+
+
+def _several(path: Path, fitting: Sequence[Series]) -> InputError:
+    kind = ManyScansError if _of_several_patients(fitting) else InputError
+    return kind(f"Several series in {path} fit; choose one with --series: {_listed(fitting)}.")
 
 
 def _series_around(file: Path) -> list[Header]:

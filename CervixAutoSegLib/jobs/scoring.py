@@ -1,23 +1,28 @@
 """Contouring cases just as a user would, and measuring the result against their own contours."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from hashlib import sha256
+from pathlib import Path
 from statistics import fmean
 
-from matplotlib.figure import Figure
+from PIL.Image import Image
 
+from CervixAutoSegLib import __version__
 from CervixAutoSegLib.cohort.case import Case
 from CervixAutoSegLib.cohort.found import Labelled
 from CervixAutoSegLib.contouring.autocontour import contour_scan, warm_up
 from CervixAutoSegLib.contouring.result import Contours, Progress
 from CervixAutoSegLib.contouring.votes import tumour_from_votes
-from CervixAutoSegLib.errors import InputError
+from CervixAutoSegLib.errors import InputError, explained
 from CervixAutoSegLib.evaluation.metrics import dice, measure
 from CervixAutoSegLib.evaluation.preview import draw_preview
 from CervixAutoSegLib.evaluation.scores import Score
 from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.volume import Volume
 from CervixAutoSegLib.models.catalogue import Model
+from CervixAutoSegLib.output import write_json
 
 ModelFor = Callable[[Case], Model]  # in cross-validation, each patient has a model that never saw them
 
@@ -31,23 +36,36 @@ class Scored:
         return [score for case in cases for score in self.scores.get(case, ())]
 
 
-def score_cases(cases: Sequence[Case], model_for: ModelFor, progress: Progress) -> Scored:
+def score_cases(
+    cases: Sequence[Case], model_for: ModelFor, progress: Progress, kept_in: Path | None = None
+) -> Scored:
+    """Each case's scores are kept in the folder `kept_in` at once, and those found there are not redone."""
     scores, unreadable = {}, {}
     for number, case in enumerate(cases):
-        progress("Scoring", number / len(cases))
+        progress(f"Scoring: {len(cases)} cases", number / len(cases))
         warm_up(model := model_for(case))  # A fault of the model's must not pass for one of the case's.
+        file = kept_in and kept_in / f"{_key(case, model)}.json"
+        if file and file.exists():
+            scores[case] = [Score.from_json(each) for each in json.loads(file.read_bytes())]
+            continue
         try:
-            labelled = case.source.load()
-        except (InputError, OSError) as error:
-            unreadable[case] = str(error)
+            scores[case] = _scores(case, case.source.load(), model)
+        except Exception as error:
+            unreadable[case] = explained(error)
         else:
-            scores[case] = _scores(case, labelled, model)
+            if file:
+                write_json(file, [*map(asdict, scores[case])])
     return Scored(scores, unreadable)
+
+
+def _key(case: Case, model: Model) -> str:
+    """All that the scores depend on."""
+    return sha256(ascii((__version__, model.sha256, model.card, case.digest)).encode()).hexdigest()
 
 
 def pictures_of(
     cases: Sequence[Case], scored: Scored, model_for: ModelFor, name_of: Callable[[Case], str]
-) -> dict[str, Figure]:
+) -> dict[str, Image]:
     """The best, the median and the worst by mean DSC. They are contoured again, so that none is kept."""
     means = {case: fmean(s.dsc for s in scored.scores[case]) for case in cases if case in scored.scores}
     ranked = sorted(means, key=means.__getitem__, reverse=True)

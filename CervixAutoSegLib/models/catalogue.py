@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -21,6 +22,7 @@ PROVENANCE = re.compile(r" \([0-9a-f]{8}\): ")  # finds `Model.provenance` in a 
 class Model:
     folder: Path
     card: Card
+    on_cpu: bool = False  # even where there is a GPU
 
     @cached_property
     def sha256(self) -> str:
@@ -34,13 +36,18 @@ class Model:
                 hashlib.file_digest(weights, lambda: digest)
         return digest.hexdigest()
 
+    def placed(self, *, on_cpu: bool) -> "Model":
+        """Itself if nothing changes, so that its weights are not hashed again."""
+        return self if on_cpu == self.on_cpu else replace(self, on_cpu=on_cpu)
+
     @property
     def weights_file(self) -> Path:
         return self.folder / WEIGHTS_FILE
 
     def __eq__(self, other: object) -> bool:
         """By contents, since a model trained again may take the old one's folder."""
-        return isinstance(other, Model) and (self.sha256, self.card) == (other.sha256, other.card)
+        same = ("sha256", "card", "on_cpu")
+        return isinstance(other, Model) and all(getattr(self, key) == getattr(other, key) for key in same)
 
     def __hash__(self) -> int:
         return hash(self.sha256)
@@ -77,15 +84,14 @@ def list_models() -> list[Model]:
     return [open_model(folder) for folder in _starter_folders()]
 
 
-def fitting_models(modality: str | None) -> list[Model]:
-    """The models trained on `modality`; all of them where it is unknown."""
-    return [model for model in list_models() if model.card.accepts(modality)]
+def fitting_models(modality: str | None, models: Iterable[Model]) -> list[Model]:
+    """Those trained on `modality`; all of them where it is unknown."""
+    return [model for model in models if model.card.accepts(modality)]
 
 
-def preselected_model(modality: str | None) -> Model | None:
+def preselected(fitting: Sequence[Model]) -> Model | None:
     """The one model that fits. Among several (definitive, post-operative), the user chooses."""
-    models = fitting_models(modality)
-    return models[0] if len(models) == 1 else None
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _starter_folders() -> list[Path]:

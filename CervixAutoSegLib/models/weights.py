@@ -54,7 +54,7 @@ def load_networks(model: Model) -> nn.ModuleDict:
 @lru_cache(maxsize=4)
 def predictors_of(model: Model) -> dict[str, Predictor]:
     """The model's networks by name, ready to run, and kept so for the next scan."""
-    device = best_device()
+    device = best_device(on_cpu=model.on_cpu)
     agrees = (model.card.half_precision_dice or 0) >= LEAST_HALF_PRECISION_DICE
     dtype = torch.bfloat16 if agrees and has_bfloat16(device) else torch.float32
     return {name: Predictor(network, device, dtype) for name, network in load_networks(model).items()}

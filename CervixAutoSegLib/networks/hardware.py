@@ -1,7 +1,10 @@
 """Which device, number format and memory layout the networks run in."""
 
 import os
+import re
+from collections.abc import Callable
 from functools import cache
+from typing import TypeVar
 
 import torch
 from torch import nn
@@ -10,8 +13,27 @@ from torch import nn
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+_Result = TypeVar("_Result")
+# Only some of torch's failures to allocate have a type of their own.
+_CPU_IS_FULL = re.compile("DefaultCPUAllocator|bad_alloc")
+_GPU_IS_FULL = re.compile("out of memory|STATUS_ALLOC_FAILED")
+
+
+def best_device(*, on_cpu: bool = False) -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() and not on_cpu else "cpu")
+
+
+def wherever_it_fits(work: Callable[[bool], _Result], *, on_cpu: bool) -> tuple[_Result, bool]:
+    """`work(on_cpu)`, and again on the CPU if the GPU is full; and whether that happened."""
+    try:
+        return work(on_cpu), False
+    except RuntimeError as error:
+        if _CPU_IS_FULL.search(str(error)):
+            raise MemoryError from error
+        if on_cpu or not _GPU_IS_FULL.search(str(error)):
+            raise
+    torch.cuda.empty_cache()  # Only now has the traceback let go of the tensors.
+    return wherever_it_fits(work, on_cpu=True)[0], True
 
 
 @cache

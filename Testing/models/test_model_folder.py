@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from CervixAutoSegLib.errors import InputError
-from CervixAutoSegLib.models.catalogue import STARTERS, open_model, preselected_model
+from CervixAutoSegLib.models.catalogue import STARTERS, fitting_models, list_models, open_model, preselected
 from CervixAutoSegLib.models.weights import load_networks, predictors_of, save_model
 from CervixAutoSegLib.training.starters import ct_card, dwi
 
@@ -31,7 +31,7 @@ def test_a_model_saved_again_is_the_same_model(tmp_path):
 
 @pytest.mark.parametrize("recipe", [ct_card.CARD, dwi.CARD], ids=lambda card: card.name)
 def test_each_starter_is_what_its_recipe_describes(recipe):
-    card = preselected_model(recipe.modality).card
+    card = preselected(fitting_models(recipe.modality, list_models())).card
     assert replace(card, training={}, scores={}, half_precision_dice=None) == replace(recipe, training={})
     assert card.training.items() >= recipe.training.items()
 

@@ -11,7 +11,7 @@ from CervixAutoSegLib.contouring.result import Contours
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.structure import Structure
-from CervixAutoSegLib.models.catalogue import Model
+from CervixAutoSegLib.models.catalogue import Model, preselected
 from CervixAutoSegPanel import interpreter, views
 from CervixAutoSegPanel.contour_tab.review import in_clinics_style
 from CervixAutoSegPanel.part import Part, choose, offer
@@ -107,14 +107,13 @@ class Running(Part):
         return placed, remarks
 
     def _offer_models(self, case: Case | None, chosen: Model | None = None) -> None:
-        """Among several, the user chooses."""
         models = self.session.models
         models.read()
         self._offered_for = case, models.by_folder
         fitting = models.fitting(case.record.modality) if case else []
         self._models = {str(model.folder): model for model in fitting}
         offer(self.ui.modelCombo, {folder: models.label(folder) for folder in self._models})
-        chosen = chosen or (fitting[0] if len(fitting) == 1 else None)
+        chosen = chosen or preselected(fitting)
         choose(self.ui.modelCombo, str(chosen.folder) if chosen else None)
         self._warm_up()
 

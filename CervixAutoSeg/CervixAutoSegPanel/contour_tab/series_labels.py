@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from CervixAutoSegLib.dicom.series import Series
-from CervixAutoSegLib.models.catalogue import preselected_model
+from CervixAutoSegLib.models.catalogue import fitting_models, list_models, preselected
 from CervixAutoSegPanel.database import as_day
 
 
@@ -41,7 +41,7 @@ def image_choices(series: Series) -> dict[str, ImageChoice]:
             f"Volume {n} of {count}, by falling signal": ImageChoice(volume=n) for n in range(count, 0, -1)
         }
     b_values = sorted({b for each in (series, *series.companions) for b in each.b_values}, reverse=True)
-    model = preselected_model(series.modality)
+    model = preselected(fitting_models(series.modality, list_models()))
     if model and model.card.b_value and len(b_values) > 1:
         b_values.insert(0, model.card.b_value)
     return {f"b = {b:g} s/mm²": ImageChoice(b_value=b) for b in b_values}
