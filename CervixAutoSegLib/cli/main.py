@@ -1,5 +1,7 @@
 """The `cervixautoseg` command. Subcommands import their work when they run, so that help is instant."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -18,6 +20,8 @@ from CervixAutoSegLib.cli.train import train
 from CervixAutoSegLib.cli.train_starter import train_starter
 from CervixAutoSegLib.errors import FORESEEN, explained
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 app = typer.Typer(
     help="Draft cervical cancer radiotherapy contours for a physician to review. Not a medical device.",
     add_completion=False,
@@ -29,6 +33,9 @@ for command in (demo, inspect, contour, convert, compare, train, evaluate, study
 
 
 def main() -> None:
+    # Searching the libraries' million objects for garbage, as they load and at the exit, takes half a second.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

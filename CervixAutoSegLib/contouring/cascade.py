@@ -10,7 +10,7 @@ from CervixAutoSegLib.contouring.network_input import in_step_with, normalised, 
 from CervixAutoSegLib.contouring.result import Contours, Finding
 from CervixAutoSegLib.contouring.stages import Stages
 from CervixAutoSegLib.errors import InputError
-from CervixAutoSegLib.imaging.grid import Floats, Grid
+from CervixAutoSegLib.imaging.grid import Floats, Grid, as_box
 from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.volume import Volume
 from CervixAutoSegLib.models.card import SIDE_MULTIPLE, Card, NetworkSpec
@@ -21,6 +21,7 @@ from CervixAutoSegLib.models.weights import predictors_of
 _MARGIN_VOXELS = 3.5  # coarse voxels around the located targets' centres, for the coarse network's error
 _SAME_REGION_VOXELS = 9  # coarse findings within this many voxels of each other belong to one region
 _LEAST_CLUSTER_SHARE = 0.02  # of the largest: a smaller find is a speck
+_NOT_AIR_HU, _SKIN_VOXELS = -700, 2
 _EDGE_VOXELS = 2  # a target this near the scan's end may go on beyond it
 
 Logits = Mapping[str, Volume]  # by output, NaN beyond the scan
@@ -49,24 +50,56 @@ def coarse_and_fine(scan: Volume, model: Model, stages: Stages) -> tuple[Logits,
     card = model.card
     coarse, fine = card.networks
     with stages("Locating the pelvis", 0.1):
-        rough = predict(scan, scan.grid.corners, model, coarse, _needed(card, coarse))
+        overview = working_image(scan, scan.grid.corners, coarse)
+        overview = _without_air(overview) if card.modality == "CT" else overview
+        rough = predict(scan, overview, model, coarse, _needed(card, coarse))
         region = _locate(rough, card)
         _require_landmarks(rough, region, card, coarse)
     with stages("Drawing the contours", 0.3):
-        logits = predict(scan, region, model, fine, _needed(card, fine))
+        image = working_image(scan, _on_lattice(region, scan.grid, fine), fine)
+        logits = predict(scan, image, model, fine, _needed(card, fine))
         _require_landmarks(logits, region, card, fine)
     return rough, logits
 
 
-def predict(scan: Volume, region: Floats, model: Model, spec: NetworkSpec, outputs: list[str]) -> Logits:
-    """One pass over the box around the LPS points `region`."""
-    grid = in_step_with(Grid.upright_around(region, spec.spacing_mm, multiple=SIDE_MULTIPLE), scan.grid)
-    image = on_working_grid(scan, grid)
+def working_image(scan: Volume, region: Floats, spec: NetworkSpec) -> Volume:
+    """The box around the LPS points `region`, in the network's voxels."""
+    grid = Grid.upright_around(region, spec.spacing_mm, multiple=SIDE_MULTIPLE)
+    return on_working_grid(scan, in_step_with(grid, scan.grid))
+
+
+def predict(scan: Volume, image: Volume, model: Model, spec: NetworkSpec, outputs: list[str]) -> Logits:
+    """One pass over a working image of `scan`."""
     window = model.card.window or own_window(scan, peak_scaled=model.card.peak_scaled)
     channels = [spec.outputs.index(name) for name in outputs]
     logits = predictors_of(model)[spec.name](normalised(image, window).array, channels)
     np.copyto(logits, np.nan, where=np.isnan(image.array))
-    return {name: Volume(each, grid) for name, each in zip(outputs, logits, strict=True)}
+    return {name: Volume(each, image.grid) for name, each in zip(outputs, logits, strict=True)}
+
+
+def _on_lattice(region: Floats, scan: Grid, spec: NetworkSpec) -> Floats:
+    """`region`, widened to a lattice that is fixed in the scan.
+
+    A network that halves its image draws differently when that is shifted. Without this, one coarse voxel's
+    difference, as between two processors, would change every contour.
+    """
+    step_mm, centre = SIDE_MULTIPLE / 2 * np.array(spec.spacing_mm[::-1]), scan.corners.mean(axis=0)
+    low, high = (region.min(axis=0) - centre) / step_mm, (region.max(axis=0) - centre) / step_mm
+    steps = 2 * np.ceil((np.ceil(high) - np.floor(low)) / 2)
+    first = np.rint((low + high - steps) / 2)
+    return centre + np.array([first, first + steps]) * step_mm
+
+
+def _without_air(ct: Volume) -> Volume:
+    """A planning CT is mostly air. The couch is too thin, from front to back, to count as body."""
+    dense = ct.array > _NOT_AIR_HU
+    body = Mask.from_array(dense[:, :-2] & dense[:, 1:-1] & dense[:, 2:], ct.grid, (0, 1, 0))
+    if body.is_empty:
+        return ct
+    sides = np.ceil((np.array(body.voxels.shape) + 2 * _SKIN_VOXELS) / SIDE_MULTIPLE) * SIDE_MULTIPLE
+    sides = np.minimum(sides, ct.grid.shape)
+    start = np.clip(body.start - (sides - body.voxels.shape) // 2, 0, ct.grid.shape - sides)
+    return ct.crop(as_box(start, start + sides))
 
 
 def _needed(card: Card, spec: NetworkSpec) -> list[str]:
@@ -85,9 +118,10 @@ def _locate(rough: Logits, card: Card) -> Floats:
 
     A false find elsewhere in the body is ignored.
     """
-    targets = _targets(rough, card)
-    if not (found := targets.array).any():
+    whole = _targets(rough, card)
+    if (tight := Mask.from_array(whole.array, whole.grid)).is_empty:
         raise _nothing_found(card)
+    targets, found = whole.crop(tight.box), tight.voxels
     clusters, _ = ndimage.label(ndimage.maximum_filter(found, _SAME_REGION_VOXELS))
     sizes = np.bincount(clusters[found])
     largest, *others = np.argsort(-sizes, kind="stable")[

@@ -47,19 +47,23 @@ def kept_parts(mask: Mask, target: ModelTarget) -> tuple[Mask, list[Finding]]:
     """The parts that `target` keeps, and a finding for each sizeable one that it does not."""
     if mask.is_empty:
         return mask, []
-    labels, count = ndimage.label(mask.voxels)
-    voxel_ml = mask.grid.voxel_volumes_ml[mask.box[0]]
-    volumes_ml = voxel_ml @ np.array([np.bincount(plane.ravel(), minlength=count + 1) for plane in labels])
-    volumes_ml[0] = 0
+    parts = ndimage.label(mask.voxels)[0][mask.voxels]
+    voxel_ml = np.repeat(mask.grid.voxel_volumes_ml[mask.box[0]], np.count_nonzero(mask.voxels, axis=(1, 2)))
+    volumes_ml = np.bincount(parts, voxel_ml)
     keep = (volumes_ml > 0) & (volumes_ml >= target.smallest_part_ml)
     if target.largest_only:
-        keep &= np.arange(count + 1) == volumes_ml.argmax()
-    findings = []
+        keep &= np.arange(len(keep)) == volumes_ml.argmax()
+    if keep[1:].all():
+        return mask, []
+    places, findings = np.flatnonzero(mask.voxels), []
     for part in np.flatnonzero(~keep & (volumes_ml >= _REPORTED_ML)):
-        x, y, z = mask.grid.to_patient(np.argwhere(labels == part).mean(axis=0) + mask.start).tolist()
+        middle = np.mean(np.unravel_index(places[parts == part], mask.voxels.shape), axis=1)
+        x, y, z = mask.grid.to_patient(middle + mask.start).tolist()
         message = f"A separate part of {target.name}, {volumes_ml[part]:.1f} mL, was left out."
         findings.append(Finding("removed-part", message, target.name, (x, y, z)))
-    return Mask.from_array(keep[labels], mask.grid, mask.start), findings
+    kept = mask.voxels.copy()
+    kept.flat[places[~keep[parts]]] = False
+    return Mask.from_array(kept, mask.grid, mask.start), findings
 
 
 def with_flat_ends(mask: Mask) -> Mask:

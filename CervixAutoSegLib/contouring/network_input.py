@@ -14,6 +14,7 @@ from CervixAutoSegLib.models.intensity import normalise
 
 # A pelvis with both femora at 1 mm is about 20 million voxels.
 MOST_WORKING_VOXELS = 40_000_000
+_CACHED_VOXELS = 2**17
 _SAME_STEP = 1e-3  # headers round the voxel size
 
 
@@ -26,7 +27,10 @@ def on_working_grid(volume: Volume, grid: Grid) -> Volume:
 
 
 def normalised(image: Volume, window: Window | None) -> Volume:
-    return Volume(normalise(torch.from_numpy(image.array), window).numpy(), image.grid)
+    """A window is applied to as many voxels at a time as stay in the processor's cache."""
+    voxels = torch.from_numpy(image.array).flatten()
+    parts = [normalise(part, window) for part in voxels.split(_CACHED_VOXELS if window else len(voxels))]
+    return Volume(torch.cat(parts).numpy().reshape(image.grid.shape), image.grid)
 
 
 def in_step_with(grid: Grid, scan: Grid) -> Grid:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy import ndimage, sparse
 
 from CervixAutoSegLib.imaging.grid import Floats, Grid, as_box, as_shape
 from CervixAutoSegLib.imaging.mask import Mask
@@ -10,8 +10,6 @@ from CervixAutoSegLib.imaging.volume import Volume
 
 # Axes count as parallel while ignoring the angle between them moves no voxel by more than this.
 _PARALLEL_VOXELS = 0.01
-# Slices made float at a time: few enough to stay in the processor's cache.
-_SLAB = 4
 
 
 def resample(volume: Volume, grid: Grid, *, outside: float = 0.0) -> Volume:
@@ -57,7 +55,7 @@ def share_inside(mask: Mask) -> Volume:
 def _along_axes(
     volume: Volume, grid: Grid, steps: Floats, follows: NDArray[np.int_], outside: float
 ) -> NDArray[np.float32]:
-    """Three matrix products, one an axis."""
+    """Three sparse products, one an axis. Dense ones would wake BLAS's threads, which then hinder torch's."""
     weights, used, inside = [], [], []
     for old, new in enumerate(follows):
         step = steps[old, new]
@@ -72,24 +70,23 @@ def _along_axes(
         used.append(span)
         inside.append(_within(centres, size))
     source = volume.array[tuple(used)]
-    planes = np.empty((len(source), len(weights[1]), len(weights[2])), dtype=np.float32)
-    for first in range(0, len(source), _SLAB):
-        slab = slice(first, first + _SLAB)
-        planes[slab] = weights[1] @ source[slab].astype(np.float32) @ weights[2].T
-    result = np.tensordot(weights[0], planes, axes=1)
+    across, down, along = weights
+    planes = np.empty((len(source), down.shape[0], along.shape[0]), dtype=np.float32)
+    for plane, stored in zip(planes, source, strict=True):
+        plane[...] = (along @ (down @ stored.astype(np.float32)).T).T
+    result = (across @ planes.reshape(len(planes), -1)).reshape(-1, *planes.shape[1:])
     result[~inside[0]] = result[:, ~inside[1]] = result[:, :, ~inside[2]] = outside
     return np.ascontiguousarray(result.transpose(np.argsort(follows)))
 
 
-def _interpolation_matrix(samples: Floats) -> tuple[NDArray[np.float32], slice]:
+def _interpolation_matrix(samples: Floats) -> tuple[sparse.csr_array, slice]:
     """Weights that average each row's linear samples, and the span of old voxels they apply to."""
     below, above = np.floor(samples).astype(int), np.ceil(samples).astype(int)
     span = slice(below.min(), above.max() + 1)
-    matrix = np.zeros((len(samples), span.stop - span.start), dtype=np.float32)
-    rows = np.arange(len(samples))[:, None]
-    np.add.at(matrix, (rows, below - span.start), 1 - (samples - below))
-    np.add.at(matrix, (rows, above - span.start), samples - below)
-    return matrix / samples.shape[1], span
+    weights = np.hstack([1 - (samples - below), samples - below]) / samples.shape[1]
+    columns = np.hstack([below, above]) - span.start
+    places = np.indices(columns.shape)[0].ravel(), columns.ravel()
+    return sparse.csr_array((weights.ravel(), places), dtype=np.float32), span
 
 
 def _obliquely(volume: Volume, grid: Grid, outside: float) -> NDArray[np.float32]:

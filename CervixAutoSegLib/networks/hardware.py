@@ -1,7 +1,9 @@
 """Which device, number format and memory layout the networks run in."""
 
+import ctypes
 import os
 import re
+import sys
 from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
@@ -11,6 +13,10 @@ from torch import nn
 
 # On Linux, torch then asks for huge pages. A large tensor takes many more faults in small ones.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+if sys.platform == "linux":  # Or glibc hands each slab's memory back, and the next is slow to get it again.
+    _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+    ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 512 * 2**20)
 
 
 _Result = TypeVar("_Result")

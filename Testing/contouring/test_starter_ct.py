@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from CervixAutoSegLib.contouring import cascade
 from CervixAutoSegLib.contouring.autocontour import contour_scan
 from CervixAutoSegLib.contouring.guideline.anatomy import Anatomy, read_anatomy
 from CervixAutoSegLib.contouring.result import Finding
+from CervixAutoSegLib.contouring.stages import Stages
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.evaluation.metrics import dice
 from CervixAutoSegLib.imaging.grid import Grid, as_box
@@ -82,6 +84,24 @@ def test_half_precision_draws_what_float32_draws(phantom, model, drawn):
         contour_scan(phantom.ct, replace(model, card=replace(model.card, half_precision_dice=None)))
     )
     assert min(dice(drawn[name], exact[name]) for name in drawn) >= 0.995
+
+
+def test_a_coarse_voxels_difference_changes_no_contour(public_data, model, monkeypatch):
+    scan, locate = open_image(public_data("ct-cervix-patient")).scan, cascade._locate
+    before = masks(contour_scan(scan, model))
+    monkeypatch.setattr(cascade, "_locate", lambda *given: locate(*given) + [[-5, 0, 5], [0, 5, 5]])
+    assert min(dice(before[name], mask) for name, mask in masks(contour_scan(scan, model)).items()) >= 0.98
+
+
+def test_the_air_around_the_body_is_passed_over(phantom, model, drawn):
+    grid, margin = phantom.ct.volume.grid, 128
+    wide = Volume(
+        np.pad(phantom.ct.volume.array, ((0, 0), (margin,) * 2, (margin,) * 2), constant_values=-1000),
+        Grid.upright((120, 576, 576), grid.spacing_mm, grid.corners.mean(axis=0)),
+    )
+    rough, _ = cascade.coarse_and_fine(wide, model, Stages())
+    assert max(rough["Bladder"].grid.shape) == 80
+    assert dice(drawn["CTVn_Pelvis"], masks(contour_scan(Scan(wide, "CT"), model))["CTVn_Pelvis"]) > 0.99
 
 
 def test_uneven_slices_are_contoured_on_their_own_planes(phantom, model, drawn):

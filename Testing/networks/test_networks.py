@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from CervixAutoSegLib.models.card import vbnet_widths
+from CervixAutoSegLib.networks import fused, streamed
 from CervixAutoSegLib.networks.predictor import Predictor
 from CervixAutoSegLib.networks.unet import UNet
 from CervixAutoSegLib.networks.vbnet import VBNet
@@ -38,6 +40,23 @@ def test_the_tuned_pass_equals_the_plain_one(kind):
     tuned = Predictor(network, CPU, torch.float32)(image.numpy(), [1, 0])
     assert plain.std() > 0.01
     np.testing.assert_allclose(tuned[::-1], plain, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("by_onednn", [True, False], ids=["oneDNN", "as on a GPU"])
+@pytest.mark.parametrize(
+    ("width", "shape", "slices"), [(16, (48, 16, 48), 4), (4, (32, 48, 16), 12), (6, (16,) * 3, 99)]
+)
+def test_slabs_of_any_thickness_leave_no_seam(monkeypatch, by_onednn, width, shape, slices):
+    monkeypatch.setattr(streamed, "CPU_SLAB_VOXELS", slices * shape[1] * shape[2])
+    if not by_onednn:
+        monkeypatch.setattr(fused, "has_onednn", lambda _: False)
+    monkeypatch.setitem(NETWORKS, "vbnet", lambda: VBNet(vbnet_widths(width), 3))
+    network, image = trained_looking("vbnet"), torch.randn(shape)
+    with torch.no_grad():
+        plain = network(image[None, None])[0].numpy()
+    np.testing.assert_allclose(
+        Predictor(network, CPU, torch.float32)(image.numpy(), [2]), plain[2:], rtol=1e-5, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(("kind", "reaches_other_slices"), [("unet-2d", False), ("unet-3d", True)])

@@ -74,6 +74,11 @@ def test_mas_protocol_has_the_papers_numbers(archive):
     assert kept == [(True, 0, False), (False, 5, False)]
 
 
+def test_a_ctv_keeps_its_sizeable_parts_though_the_archives_are_in_one_piece(archive):
+    targets = planned(archive, "vbnet", [BRIGHT, "CTV_LN=Dark"]).card.targets
+    assert [each.largest_only for each in targets] == [True, False]
+
+
 def test_kanos_protocol_gives_every_patient_six_votes_from_networks_that_never_saw_her(archive):
     plan = planned(archive, "unet-ensemble", [BRIGHT], paper=True)
     lessons = {lesson.networks[0]: lesson for lesson in plan.lessons}

@@ -15,6 +15,7 @@ from CervixAutoSegLib.training.clinic.settings import Settings
 
 _ONE_PIECE = 0.95  # a target is one piece if this share of cases has this share of it in its largest part
 _SPECK_SHARE, _LARGEST_SPECK_ML = 0.05, 5.0  # of the smallest cases' volume
+_MAY_PART = ("CTV", "PTV")  # A prediction can break where two nodal chains meet, and both are needed.
 _LARGER_PATIENT = 1.25  # than any in training
 
 
@@ -31,7 +32,7 @@ def targets_of(settings: Settings, cases: Sequence[Case]) -> tuple[ModelTarget, 
         small_ml = float(np.percentile([each.volume_ml for each in outlines], 5))
         derived = ModelTarget(
             **asdict(named),
-            largest_only=bool(whole >= _ONE_PIECE),
+            largest_only=bool(whole >= _ONE_PIECE) and named.roi_type not in _MAY_PART,
             smallest_part_ml=round(min(_SPECK_SHARE * small_ml, _LARGEST_SPECK_ML), 3),
         )
         targets.append(settings.presets[named.name].target if named.name in settings.presets else derived)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from CervixAutoSegLib.contouring.cascade import predict
+from CervixAutoSegLib.contouring.cascade import predict, working_image
 from CervixAutoSegLib.contouring.guideline import CLASS_NUMBERS, Anatomy
 from CervixAutoSegLib.imaging.grid import Floats, Grid
 from CervixAutoSegLib.imaging.mask import Mask
@@ -31,7 +31,8 @@ def planning_anatomy(name: str, ct: Volume, manual: Volume, teacher: Model) -> A
     hips = Mask.from_array(np.isin(manual.array, _MANUAL["hip_{}"]), grid)
     midline_mm = hips.centre[0]
     region = np.vstack([hips.corners, aorta + np.array([0, 0, 40])])
-    logits = predict(ct, region, teacher, teacher.card.networks[-1], ["iliac veins", "iliac arteries"])
+    fine = teacher.card.networks[-1]
+    logits = predict(ct, working_image(ct, region, fine), teacher, fine, ["iliac veins", "iliac arteries"])
     veins, arteries = (region_above(each, -1, grid).points for each in logits.values())
     fork = _ellipsoid(grid, aorta)
     arteries = np.vstack([arteries, fork])
