@@ -74,9 +74,9 @@ def jump_to_slice(case: Case, index: int) -> None:
 
 def jump_to_mask(case: Case, mask: Mask) -> None:
     """To its voxel nearest its centre: the centre of a nodal CTV lies between its two sides."""
-    voxels = np.argwhere(mask.voxels)
+    voxels = mask.some_indices
     nearest = np.linalg.norm((voxels - voxels.mean(axis=0)) * mask.grid.spacing_mm, axis=1).argmin()
-    jump_to(case, mask.grid.to_patient(voxels[nearest] + mask.start))
+    jump_to(case, mask.grid.to_patient(voxels[nearest]))
 
 
 def jump_to(case: Case, point_lps: ArrayLike, views: Iterable[Node] = ()) -> None:

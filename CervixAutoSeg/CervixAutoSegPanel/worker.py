@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import qt
 
-from CervixAutoSegLib.cli.protocol import Done, Failed, ReplyReader, Request, Stage, encode
+from CervixAutoSegLib.cli.protocol import PIECE_BYTES, Done, Failed, ReplyReader, Request, Stage, encode
 from CervixAutoSegPanel import ROOT, interpreter
 
 _KEPT_OUTPUT_BYTES = 4000  # enough for a traceback
@@ -28,6 +28,7 @@ class Worker:
     def __init__(self) -> None:
         self._process: qt.QProcess = None
         self._jobs: deque[Job] = deque()  # the first one is running
+        self._unsent: Iterator[bytes] = iter(())  # of its request
 
     def submit(self, job: Job) -> None:
         self._jobs.append(job)
@@ -56,7 +57,12 @@ class Worker:
         if self._process is None and not self._start():
             self._fail_all(Failed(f"The worker's Python, {interpreter.program()}, could not be started."))
             return
-        self._process.write(qt.QByteArray(encode(self._jobs[0].request)))
+        self._unsent = encode(self._jobs[0].request)
+        self._send_more()
+
+    def _send_more(self, *_: object) -> None:
+        while self._process.bytesToWrite() < PIECE_BYTES and (piece := next(self._unsent, None)):
+            self._process.write(qt.QByteArray(piece))
 
     def _start(self) -> bool:
         self._replies, self._output = ReplyReader(), b""
@@ -71,6 +77,7 @@ class Worker:
     def _connections(self) -> list[tuple[str, Callable[..., None]]]:
         return [
             ("readyReadStandardOutput()", self._read_replies),
+            ("bytesWritten(qint64)", self._send_more),
             ("readyReadStandardError()", self._read_output),
             ("finished(int,QProcess::ExitStatus)", self._died),
         ]
@@ -99,7 +106,7 @@ class Worker:
     def _end_process(self) -> None:
         """Killing reaches only the launcher of Slicer's Python; the worker ends because its input closes."""
         if process := self._process:
-            self._process = None
+            self._process, self._unsent = None, iter(())
             for signal, slot in self._connections():
                 process.disconnect(signal, slot)
             process.kill()  # Its close() would first wait until all of a scan has been read.

@@ -1,19 +1,23 @@
 """What the panel and its worker say to each other over the worker's standard input and output.
 
-The worker first writes a greeting line. After it, each message is its length and then its pickle. The pipes
-are private to the two processes, which run the same source, and no image ever touches the disk.
+The worker first writes a greeting line. After it, each message is its arrays' memory and then its pickle,
+each after its length. The pipes are private to the two processes, which run the same source, and no image
+ever touches the disk.
 """
 
 import io
 import pickle
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 GREETING = b"cervixautoseg worker\n"  # A launcher or a start-up script may print something before it.
-LENGTH = struct.Struct("<Q")
+PIECE_BYTES = 2**20  # A scan is never copied whole, which would stall the window.
+_HEAD = struct.Struct("<Q?")  # a part's length, and whether it ends the message
 
 
 @dataclass(frozen=True)
@@ -44,35 +48,61 @@ class Failed:
 Reply = Stage | Done | Failed
 
 
-def encode(message: Request | Reply) -> bytes:
-    stream = io.BytesIO()
-    stream.seek(LENGTH.size)
-    _Pickler(stream, protocol=5).dump(message)
-    LENGTH.pack_into(stream.getbuffer(), 0, stream.tell() - LENGTH.size)
-    return stream.getvalue()
+def encode(message: Request | Reply) -> Iterator[bytes]:
+    """The pieces to send. It pickles at once, but reads the arrays only as it goes."""
+    arrays: list[pickle.PickleBuffer] = []
+    _Pickler(stream := io.BytesIO(), protocol=5, buffer_callback=arrays.append).dump(message)
+    return _pieces([*(each.raw() for each in arrays), stream.getbuffer()])
+
+
+def _pieces(parts: Sequence[memoryview]) -> Iterator[bytes]:
+    for part in parts:
+        yield _HEAD.pack(len(part), part is parts[-1])
+        yield from (bytes(part[first : first + PIECE_BYTES]) for first in range(0, len(part), PIECE_BYTES))
+
+
+def decode(parts: Sequence[memoryview]) -> Any:
+    return pickle.loads(parts[-1], buffers=parts[:-1])
+
+
+class Reader:
+    """Turns pieces of any size into messages' parts."""
+
+    def __init__(self) -> None:
+        self._parts: list[memoryview] = []
+        self._head = self._unfilled = memoryview(bytearray(_HEAD.size))
+        self._is_in_part = False
+
+    def feed(self, piece: bytes) -> Iterator[list[memoryview]]:
+        rest = memoryview(piece)
+        while rest or not self._unfilled:
+            count = min(len(rest), len(self._unfilled))
+            self._unfilled[:count] = rest[:count]
+            self._unfilled, rest = self._unfilled[count:], rest[count:]
+            if self._unfilled:
+                return
+            length, is_last = _HEAD.unpack(self._head)
+            self._is_in_part = not self._is_in_part
+            self._unfilled = np.empty(length, np.uint8).data if self._is_in_part else self._head
+            if self._is_in_part:
+                self._parts.append(self._unfilled)
+            elif is_last:
+                parts, self._parts = self._parts, []
+                yield parts
 
 
 class ReplyReader:
-    """Turns the worker's output, in pieces of any size, into replies."""
+    """Turns the worker's output into replies."""
 
     def __init__(self) -> None:
-        self._greeted = False
-        self._unread = bytearray()
+        self._reader = Reader()
+        self._before_greeting: bytes | None = b""
 
     def feed(self, piece: bytes) -> list[Reply]:
-        self._unread += piece
-        if not self._greeted:
-            if GREETING not in self._unread:
-                return []
-            self._greeted, self._unread = True, self._unread.partition(GREETING)[2]
-        replies = []
-        while len(self._unread) >= LENGTH.size:
-            end = LENGTH.size + LENGTH.unpack_from(self._unread)[0]
-            if len(self._unread) < end:
-                break
-            replies.append(pickle.loads(memoryview(self._unread)[LENGTH.size : end]))
-            del self._unread[:end]
-        return replies
+        if self._before_greeting is not None:
+            chatter, greeting, piece = (self._before_greeting + piece).partition(GREETING)
+            self._before_greeting = None if greeting else chatter
+        return [*map(decode, self._reader.feed(piece))]
 
 
 class _Pickler(pickle.Pickler):

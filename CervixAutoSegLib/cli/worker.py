@@ -5,14 +5,24 @@ It serves one request at a time, keeps its models loaded between them, and ends 
 
 import inspect
 import os
-import pickle
 import threading
 import traceback
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import BinaryIO
 
-from CervixAutoSegLib.cli.protocol import GREETING, LENGTH, Done, Failed, Reply, Request, Stage, encode
+from CervixAutoSegLib.cli.protocol import (
+    GREETING,
+    PIECE_BYTES,
+    Done,
+    Failed,
+    Reader,
+    Reply,
+    Request,
+    Stage,
+    decode,
+    encode,
+)
 from CervixAutoSegLib.errors import FORESEEN, explained
 
 
@@ -22,18 +32,18 @@ def main() -> None:
     sink.flush()
 
     def send(reply: Reply) -> None:
-        sink.write(encode(reply))
+        sink.writelines(encode(reply))
         sink.flush()
 
-    requests: SimpleQueue[bytes] = SimpleQueue()
+    requests = SimpleQueue[list[memoryview]]()
     threading.Thread(target=_listen, args=(source, requests), daemon=True).start()
     while True:
         send(_serve(requests.get(), send))
 
 
-def _serve(pickled: bytes, send: Callable[[Reply], None]) -> Done | Failed:
+def _serve(parts: list[memoryview], send: Callable[[Reply], None]) -> Done | Failed:
     try:
-        request: Request = pickle.loads(pickled)
+        request: Request = decode(parts)
         options = {}
         if "progress" in inspect.signature(request.task).parameters:
             options["progress"] = lambda name, share_done: send(Stage(name, share_done))
@@ -48,16 +58,21 @@ def _serve(pickled: bytes, send: Callable[[Reply], None]) -> Done | Failed:
 
 def _private_pipes() -> tuple[BinaryIO, BinaryIO]:
     """Take over standard input and output, so that what a library prints goes to standard error."""
-    source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    source, sink = os.fdopen(os.dup(0), "rb", buffering=0), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     return source, sink
 
 
-def _listen(source: BinaryIO, requests: SimpleQueue[bytes]) -> None:
+def _listen(source: BinaryIO, requests: SimpleQueue[list[memoryview]]) -> None:
     """Listening during a task too is what ends the worker at once on Cancel, or when Slicer crashes."""
-    while len(header := source.read(LENGTH.size)) == LENGTH.size:
-        requests.put(source.read(*LENGTH.unpack(header)))
+    reader = Reader()
+    try:
+        while piece := source.read(PIECE_BYTES):
+            for parts in reader.feed(piece):
+                requests.put(parts)
+    except MemoryError:
+        os._exit(1)
     os._exit(0)
 
 

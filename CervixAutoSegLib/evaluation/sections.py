@@ -47,7 +47,7 @@ def choose_sections(grid: Grid, structures: Sequence[Structure], width: int, mos
     low, high = grid.corners.min(axis=0), grid.corners.max(axis=0)
     centre = grid.to_patient(np.array(grid.shape) // 2)
     if structures:
-        clouds = [_some_points(each.mask) for each in structures]
+        clouds = [each.mask.grid.to_patient(each.mask.some_indices) for each in structures]
         first, last = np.concatenate(clouds).min(axis=0), np.concatenate(clouds).max(axis=0)
         margin = np.maximum(_MARGIN_MM, (_SMALLEST_FIELD_MM - (last - first)) / 2)
         low = np.minimum(np.maximum(low, first - margin), first - 1)
@@ -66,12 +66,6 @@ def choose_sections(grid: Grid, structures: Sequence[Structure], width: int, mos
         title = f"{name}  {'xyz'[normal]} = {round(centre[normal])} mm"
         sections.append(Section(title, sides, Grid(shape, affine)))
     return sections
-
-
-def _some_points(mask: Mask) -> Floats:
-    voxels = np.flatnonzero(mask.voxels)
-    chosen = np.random.default_rng(0).choice(voxels, 20_000) if len(voxels) > 20_000 else voxels
-    return mask.grid.to_patient(np.transpose(np.unravel_index(chosen, mask.voxels.shape)) + mask.start)
 
 
 def _best_level(positions: list[Floats], weights: list[int]) -> float:

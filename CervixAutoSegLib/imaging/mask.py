@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from CervixAutoSegLib.imaging.grid import Box, Floats, Grid, as_box
 
 Bools = NDArray[np.bool_]
+_SAMPLED = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,14 @@ class Mask:
     def points(self) -> Floats:
         """Where its voxels lie in the patient, in the order of `voxels`."""
         return self.grid.to_patient(np.argwhere(self.voxels) + self.start)
+
+    @property
+    def some_indices(self) -> NDArray[np.int_]:
+        """Those of all of its voxels, or of a fair sample of many."""
+        places = np.flatnonzero(self.voxels)
+        if len(places) > _SAMPLED:
+            places = np.random.default_rng(0).choice(places, _SAMPLED)
+        return np.transpose(np.unravel_index(places, self.voxels.shape)) + self.start
 
     @property
     def centre(self) -> Floats:

@@ -55,6 +55,8 @@ def main(cohort, work, minutes, most_steps=float("inf")):
     planning.plan_experiments([1])
     planning.preprocess([1], configurations=["3d_fullres"], num_processes=[1])
     os.environ["nnUNet_n_proc_DA"] = "0"  # noqa: SIM112 (the cores are the network's)
+    np.random.seed(0)
+    torch.manual_seed(0)
     trainer = get_trainer_from_args(DATASET, "3d_fullres", "all", device=torch.device("cpu"))
     trainer.on_train_start()
     trainer.on_train_epoch_start()

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from CervixAutoSegLib.cli import tasks
-from CervixAutoSegLib.cli.protocol import GREETING, LENGTH, Done, Failed, ReplyReader, Request, Stage, encode
+from CervixAutoSegLib.cli.protocol import GREETING, Done, Failed, ReplyReader, Request, Stage, encode
 from CervixAutoSegLib.dicom.image_writing import write_series
 from CervixAutoSegLib.dicom.series import find_series
 from CervixAutoSegLib.imaging.grid import Grid
@@ -34,7 +34,7 @@ class Worker:
         self._reader = ReplyReader()
 
     def send(self, task, *arguments):
-        self.process.stdin.write(encode(Request(task, arguments)))
+        self.process.stdin.writelines(encode(Request(task, arguments)))
         self.process.stdin.flush()
 
     def ask(self, task, *arguments):
@@ -120,12 +120,22 @@ def test_closing_its_input_ends_the_worker_in_the_middle_of_a_task():
 @given(st.lists(st.integers(0, 400), max_size=8))
 def test_replies_survive_any_cut_and_a_launchers_chatter(cuts):
     replies = [Stage("Drawing", 0.5), Done(GREETING * 3), Failed("No.")]
-    stream = b"a launcher's words\n" + GREETING + b"".join(map(encode, replies))
+    stream = (
+        b"a launcher's words\n" + GREETING + b"".join(piece for each in replies for piece in encode(each))
+    )
     reader, edges = ReplyReader(), [0, *sorted(cuts), None]
     assert [each for a, b in pairwise(edges) for each in reader.feed(stream[a:b])] == replies
 
 
+def test_arrays_of_any_size_and_layout_come_back_equal_and_writable(worker):
+    large = np.arange(1_500_000, dtype=np.int16).reshape(150, 100, 100)
+    arrays = [np.zeros((0, 0), bool), large, large.T, large[::2, 3], np.zeros(0)]
+    for sent, received in zip(arrays, worker.ask(list, arrays)[0].result, strict=True):
+        assert np.array_equal(sent, received)
+        assert received.flags.writeable
+
+
 def test_paths_cross_between_python_versions():
-    pickled = encode(Done(Path("a", "b")))[LENGTH.size :]
+    head, pickled = encode(Done(Path("a", "b")))
     assert not any("pathlib" in str(argument) for _, argument, _ in pickletools.genops(pickled))
-    assert ReplyReader().feed(GREETING + encode(Done(Path("a", "b")))) == [Done(Path("a", "b"))]
+    assert ReplyReader().feed(GREETING + head + pickled) == [Done(Path("a", "b"))]

@@ -23,7 +23,7 @@ NOT_OURS = re.compile(
 
 
 class Desktop:
-    """`desktop.name(...)` calls that function of robot.py, where this class has no such method."""
+    """`desktop.name(...)` calls that function of the robot, where this class has no such method."""
 
     def __init__(self, connection, environment, home):
         self._connection, self._environment, self.home = connection, environment, home
@@ -228,7 +228,7 @@ def launch(program, home, variables, screen="1600x1000", modules=REPOSITORY / "C
             "--additional-module-path",
             modules,
         ]
-        script = ["--python-script", Path(__file__).with_name("robot.py"), address]
+        script = ["--python-script", Path(__file__).with_name("robot") / "serve.py", address]
         slicer = start(program, *options, *script, env=environment)
         peer = server.accept()[0]
         peer.setblocking(True)

@@ -18,11 +18,12 @@ class ContourTab(Tab):
         super().__init__("Contour")
         ui = self.ui
         self.scan_choice = ScanChoice(session, ui)
+        self.recovering = Recovering(session, ui, self.scan_choice)
         self.running = running = Running(session, ui)
         self.exporting = Exporting(session, ui)
         self.parts = [
             self.scan_choice,
-            Recovering(session, ui, self.scan_choice),
+            self.recovering,
             running,
             Guideline(session, ui, running),
             Findings(session, ui),

@@ -43,9 +43,12 @@ class Editing(Part):
         automatic = automatic_of(case, selected) if case and selected in case.digests else None
         self.ui.revertButton.enabled = bool(case and automatic and automatic.digest != case.digests[selected])
         self._show_time()
-        if case is self._editing:
-            return
-        self._editing = case
+        if case is not self._editing:
+            self._editing = case
+            self._hand_over(case)
+
+    def _hand_over(self, case: Case | None) -> None:
+        editor = self.ui.editor
         self._put_tool_down()
         editor.setSourceVolumeNode(None)  # Otherwise it picks another volume when this one leaves the scene.
         if case:

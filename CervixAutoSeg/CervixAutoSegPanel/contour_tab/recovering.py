@@ -25,7 +25,7 @@ class Recovering(Part):
         self._is_stale = True
         self.on(ui.recoverButton, "clicked()", self._recover)
         self.on(ui.discardButton, "clicked()", self._discard)
-        session.cases.on_leaving.append(self._look_again)
+        session.cases.on_leaving.append(self.look_again)
 
     def refresh(self) -> None:
         ui, problem = self.ui, self.session.attendant.problem
@@ -38,9 +38,9 @@ class Recovering(Part):
 
     def close(self) -> None:
         super().close()
-        self.session.cases.on_leaving.remove(self._look_again)
+        self.session.cases.on_leaving.remove(self.look_again)
 
-    def _look_again(self, *_: Any) -> None:
+    def look_again(self, *_: Any) -> None:
         self._is_stale = True
 
     def _recover(self) -> None:
@@ -64,13 +64,13 @@ class Recovering(Part):
 
     def _restore(self, snapshot: Snapshot, case: Case) -> None:
         self._recovery.restore(snapshot, case)
-        self._look_again()
+        self.look_again()
         self._scan_choice.take_up(case)
 
     def _discard(self) -> None:
         if self._offered and slicer.util.confirmOkCancelDisplay("Delete this unsaved work?", "CervixAutoSeg"):
             self._offered.path.unlink(missing_ok=True)
-            self._look_again()
+            self.look_again()
 
 
 def _described(snapshot: Snapshot) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+import slicer
+
 from CervixAutoSegLib.cli import tasks
 from CervixAutoSegLib.cli.protocol import Request
 from CervixAutoSegLib.contouring.autocontour import warm_up
@@ -80,7 +82,8 @@ class Running(Part):
         if not contours.structures:
             self.session.status.say("Nothing was contoured; see below.")
             return
-        placed, remarks = self.place_all(contours.structures, run)
+        with slicer.util.NodeModify(case.segmentation):  # The views and the editor then update only once.
+            placed, remarks = self.place_all(contours.structures, run)
         if placed:
             self.ui.editor.setCurrentSegmentID(placed[0])
         views.jump_to_mask(case, contours.structures[0].mask)

@@ -1,0 +1,1 @@
+"""Runs inside Slicer and answers the tests' questions. Clicks and keys come from outside, through X."""
