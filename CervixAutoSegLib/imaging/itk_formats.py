@@ -36,7 +36,7 @@ def read_itk(path: Path) -> StoredImage:
         segments = _segments(path, fields)
         array = SimpleITK.GetArrayFromImage(reader.Execute())
     except (RuntimeError, ValueError, FileNotFoundError, zlib.error) as error:
-        raise damaged(path) from error
+        raise (MemoryError() if "Failed to allocate" in str(error) else damaged(path)) from error
     layers = np.moveaxis(array, -1, 0) if components > 1 else array
     return StoredImage(layers.reshape(-1, *grid.shape), grid, segments)
 

@@ -8,6 +8,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+from numpy.typing import NDArray
 
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.grid import Floats
@@ -16,6 +17,7 @@ from CervixAutoSegLib.imaging.volume import Volume
 
 _SWAP_RAS_AND_LPS = np.diag([-1.0, -1, 1, 1])
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # the codes for metres and micrometres
+_VOXELS_AT_A_TIME = 2**20
 _BEST_COMPRESSION = 1032  # deflate's limit
 # The cosine between axes that a quaternion, which has no shear, may stand for: 0.01 mm over a metre.
 _RIGHT_ANGLE = 1e-5
@@ -33,15 +35,23 @@ def read_nifti(path: Path) -> StoredImage:
         if prod(image.shape) * image.get_data_dtype().itemsize > path.stat().st_size * _BEST_COMPRESSION:
             raise damaged(path)
         with Opener(str(path)) as stream:
-            array = np.asarray(type(image).from_stream(stream.fobj).dataobj)
+            array = _values(type(image).from_stream(stream.fobj).dataobj)
             stream.seek(0, SEEK_END)  # gzip compares its checksum only on reaching the end
-        if isinstance(array.base, np.memmap):  # the file must be free to move or change
-            array = array.copy(order="F")
-        return StoredImage(array.T.reshape(-1, *grid.shape), grid, _label_table(image.header))
+        return StoredImage(array.reshape(-1, *grid.shape), grid, _label_table(image.header))
     except PermissionError:
         raise
     except (ImageFileError, HeaderDataError, OSError, EOFError, ValueError, zlib.error) as error:
         raise damaged(path) from error
+
+
+def _values(stored: Any) -> NDArray[Any]:
+    """(plane, row, column). Asked for all at once, nibabel makes copies, and float64 of a rescaled CT."""
+    planes, is_scaled = stored.reshape((*stored.shape[:2], -1)), (stored.slope, stored.inter) != (1, 0)
+    array = np.empty(planes.shape[::-1], np.promote_types(stored.dtype, "f4") if is_scaled else stored.dtype)
+    step = -(-_VOXELS_AT_A_TIME // array[0].size)
+    for first in range(0, len(array), step):
+        array[first : first + step] = planes[..., first : first + step].T
+    return array
 
 
 def write_nifti(path: Path, volume: Volume) -> None:

@@ -20,6 +20,10 @@ def status():
     return panel().session.status.text
 
 
+def has_problem():
+    return panel().session.status.is_problem
+
+
 def is_measuring():
     return panel().comparison_tab.scoring.is_measuring
 

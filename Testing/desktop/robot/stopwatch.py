@@ -1,6 +1,7 @@
 """For the benchmark: how long the panel is busy, and how long its code keeps the event loop waiting.
 
-Slicer's own work counts while the panel has called it. Drawing the views afterwards does not.
+Slicer's work counts while the panel has called it, but not drawing the views afterwards. The Segment
+Editor's taking up a new scan is timed apart.
 """
 
 import sys
@@ -11,68 +12,62 @@ import qt
 from .controls import panel
 from .state import is_busy, library_folder
 
-_SLICERS = "Editing._hand_over"  # It only gives the scan to Slicer's Segment Editor, and is timed apart.
+_EDITOR = "Editing._hand_over"
+_running = []
 
 
 class _Stopwatch:
     def __init__(self):
-        self.slicers = 0.0
-        self.busy = []  # when the panel took up a job, and when its last result was on screen
-        panel().session.listeners.append(self._changed)
-        self.stall, self._since, self._own = (0.0, ""), None, f"{library_folder()}/CervixAutoSeg"
-        self._pulse = qt.QTimer()
-        self._pulse.connect("timeout()", self._note)
+        self.times = {"seconds": 0.0, "stall": 0.0, "editor": 0.0}
+        self._own = f"{library_folder()}/CervixAutoSeg"
+        self._stalled_since = self._busy_since = None
+        self._pulse = qt.QTimer()  # A dialog runs the event loop within the panel's code, which is no stall.
+        self._pulse.connect("timeout()", self._note_stall)
         self._pulse.start(5)
+        panel().session.listeners.append(self._note_work)
         sys.settrace(self._enter)
 
     def stop(self):
         sys.settrace(None)
         self._pulse.stop()
-        panel().session.listeners.remove(self._changed)
-
-    def _changed(self):
-        if is_busy() and not self.busy:
-            self.busy = [self._entered, None]
-        elif self.busy and (is_busy() or self.busy[1] is None):
-            self.busy[1] = None if is_busy() else perf_counter()
+        panel().session.listeners.remove(self._note_work)
+        return self.times
 
     def _enter(self, frame, *_):
-        if frame.f_code.co_qualname == _SLICERS:
-            self._handed, frame.f_trace_lines = perf_counter(), False
-            return self._take_back
-        if self._since is not None or not frame.f_code.co_filename.startswith(self._own):
-            return None
-        self._since, self._entry, frame.f_trace_lines = perf_counter(), frame.f_code.co_qualname, False
-        self._entered = self._since
-        return self._leave
+        frame.f_trace_lines = False
+        if frame.f_code.co_qualname == _EDITOR:
+            self._editor_since = perf_counter()
+            return self._leave_editor
+        if self._stalled_since is None and frame.f_code.co_filename.startswith(self._own):
+            self._stalled_since = perf_counter()
+            return self._leave
+        return None
 
     def _leave(self, _frame, event, _value):
         if event == "return":
-            self._note()
-            self._since = None
+            self._note_stall()
+            self._stalled_since = None
         return self._leave
 
-    def _take_back(self, *_):
-        self.slicers = max(self.slicers, seconds := perf_counter() - self._handed)
-        self._since += seconds
+    def _leave_editor(self, *_):
+        self.times["editor"] += (seconds := perf_counter() - self._editor_since)
+        self._stalled_since += seconds
 
-    def _note(self):
-        """A dialog runs the event loop within the panel's code, and then nothing is stalled."""
-        if self._since is not None:
-            self.stall, self._since = (
-                max(self.stall, (perf_counter() - self._since, self._entry)),
-                perf_counter(),
-            )
+    def _note_stall(self):
+        if self._stalled_since is not None:
+            self.times["stall"] = max(self.times["stall"], perf_counter() - self._stalled_since)
+            self._stalled_since = perf_counter()
 
-
-_watches = []
+    def _note_work(self):
+        now, since = perf_counter(), self._busy_since
+        if since is not None:
+            self.times["seconds"] += now - since
+        self._busy_since = (now if since else self._stalled_since) if is_busy() else None
 
 
 def start_stopwatch():
-    _watches.append(_Stopwatch())
+    _running.append(_Stopwatch())
 
 
 def stop_stopwatch():
-    """The seconds from the click to the result, of the longest stall, where that began, and the editor's."""
-    (watch := _watches.pop()).stop()
-    return watch.busy[1] - watch.busy[0] if watch.busy else None, *watch.stall, watch.slicers
+    return _running.pop().stop()

@@ -1,13 +1,10 @@
 """All our metrics beside MONAI, DeepMind's surface-distance and plastimatch, on the same masks.
 
-Run `python -m Testing.benchmarks.metrics DATA` on an idle machine; DATA holds the unpacked public data.
 Python libraries start from whole arrays in memory, and each finds the surface distances only once.
 plastimatch is a program, so it reads uncompressed files, from a RAM disk where there is one.
 """
 
 import subprocess
-import sys
-import timeit
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,8 +20,8 @@ from CervixAutoSegLib.evaluation.metrics import DEFAULT_TOLERANCE_MM, measure
 from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.mask_files import read_masks
 from CervixAutoSegLib.jobs.images import choose_series
+from Testing.benchmarks.speed.timing import print_table, seconds_of
 
-RUNS = 3
 ORGANS = {"Vescica": "Bladder_DL", "Retto": "Anorectum_DL", "FemoreSinistro": "Femur_Head_L_DL"}
 
 
@@ -71,18 +68,15 @@ def plastimatch_on(arrays, grid, folder):
     return partial(subprocess.run, ["plastimatch", "dice", "--all", *files], check=True, capture_output=True)
 
 
-def main(data):
-    print("| Milliseconds | Ours | MONAI | DeepMind | plastimatch | Ours over the fastest |")
-    print("|---" * 6 + "|")
+def rows(data):
     with TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None) as folder:
         for name, reference, test in cases(data):
             arrays, grid = (reference.to_array(), test.to_array()), reference.grid
             tools = [partial(tool, *arrays, grid) for tool in (with_ours, with_monai, with_deepmind)]
             tools.append(plastimatch_on(arrays, grid, Path(folder)))
-            times = [1000 * min(timeit.repeat(tool, number=1, repeat=RUNS)) for tool in tools]
-            cells = " | ".join(f"{each:.0f}" for each in times)
-            print(f"| {name} | {cells} | {times[0] / min(times[1:]):.2f} |")
+            times = [round(1000 * seconds_of(tool, runs=3)) for tool in tools]
+            yield name, *times, times[0] / min(times[1:])
 
 
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+def main(inputs):
+    print_table(("Milliseconds", "Ours", "MONAI", "DeepMind", "plastimatch", "Ratio"), rows(inputs.data))

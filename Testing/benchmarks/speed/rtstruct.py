@@ -1,6 +1,6 @@
 """RTSTRUCT writing and reading beside rt-utils and plastimatch, and the memory that 50 structures take.
 
-Run `python -m Testing.benchmarks.rtstruct` on an idle machine. Every tool starts from the series' folder.
+Every tool starts from the series' folder.
 Python libraries are timed in a running process, with masks as whole arrays in memory. plastimatch is a
 program, so it gets and gives masks as uncompressed files, on a RAM disk where there is one.
 """
@@ -8,7 +8,6 @@ program, so it gets and gives masks as uncompressed files, on a RAM disk where t
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,18 +23,15 @@ from CervixAutoSegLib.imaging.grid import Grid
 from CervixAutoSegLib.imaging.mask import Mask
 from CervixAutoSegLib.imaging.structure import Structure
 from CervixAutoSegLib.imaging.volume import Volume
+from Testing.benchmarks.speed.timing import cost_of, print_table, seconds_of
 
-RUNS = 5
 SPACING_MM = (2.5, 0.98, 0.98)
-# VmHWM, unlike getrusage, does not inherit this process's peak.
 LOAD = """
 import sys
-from pathlib import Path
 from CervixAutoSegLib.jobs.images import open_image
 from CervixAutoSegLib.jobs.structure_files import read_structures
 image = open_image(sys.argv[1])
-structures = read_structures(sys.argv[2], image)
-print(len(structures), Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+assert len(read_structures(sys.argv[2], image)) == 50
 """
 
 
@@ -58,15 +54,6 @@ def blank_ct(folder, slices):
         folder, Volume(np.zeros((slices, 512, 512), np.int16), Grid.upright((slices, 512, 512), SPACING_MM))
     )
     return find_series(folder)[0]
-
-
-def fastest_seconds(work):
-    times = []
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def compare_speed(folder, count):
@@ -108,9 +95,8 @@ def compare_speed(folder, count):
         "Write": (write, rt_utils_write, to_dicom),
         "Read": (read, rt_utils_read, to_masks),
     }.items():
-        seconds = [fastest_seconds(tool) for tool in tools]
-        cells = [f"{each:.3f} s" for each in seconds]
-        print(f"| {task} {count}", *cells, f"{seconds[0] / min(seconds[1:]):.2f} |", sep=" | ")
+        times = [round(1000 * seconds_of(tool)) for tool in tools]
+        yield f"{task} {count}", *times, times[0] / min(times[1:])
     assert all(map(np.array_equal, read(), arrays.values()))
     assert len(list((folder / "back").iterdir())) == count
     assert list((folder / "dicom").glob("rtss*"))
@@ -125,23 +111,18 @@ def measure_memory(folder):
     ]
     masks = [Mask.from_array(lumpy(series.grid, *shape), series.grid) for shape in shapes]
     write_rtstruct(folder / "rs.dcm", [Structure(f"S{n}", mask) for n, mask in enumerate(masks)], series)
-    loaded = subprocess.check_output([sys.executable, "-c", LOAD, folder / "ct", folder / "rs.dcm"])
-    count, peak_kib = map(int, loaded.split())
-    print(f"{count} structures and their 512x512x300 CT load within {peak_kib * 1024 / 1e6:.0f} MB.")
+    cost = cost_of(sys.executable, "-c", LOAD, folder / "ct", folder / "rs.dcm", runs=1)
+    print(f"50 structures and their 512 × 512 × 300 CT load within {cost.peak_gb:.2f} GB.")
 
 
-def main():
+def rows():
     roomy = Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 1e9
-    print(
-        "| Structures | CervixAutoSeg | rt-utils | plastimatch | Ratio to the faster |\n|---|---|---|---|---|"
-    )
     for count in 1, 7:
         with TemporaryDirectory(dir="/dev/shm" if roomy else None) as folder:
-            compare_speed(Path(folder), count)
-    if sys.platform == "linux":
-        with TemporaryDirectory() as folder:
-            measure_memory(Path(folder))
+            yield from compare_speed(Path(folder), count)
 
 
-if __name__ == "__main__":
-    main()
+def main(_inputs):
+    print_table(("Structures, milliseconds", "Ours", "rt-utils", "plastimatch", "Ratio"), rows())
+    with TemporaryDirectory() as folder:
+        measure_memory(Path(folder))
