@@ -1,3 +1,3 @@
 """Draft cervical cancer radiotherapy contours. Not a medical device."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -7,31 +7,19 @@ from rich.table import Table
 from CervixAutoSegLib.cli.terminal import plain, plain_console, table_of
 from CervixAutoSegLib.evaluation.metrics import DEFINITIONS
 from CervixAutoSegLib.evaluation.pairing import quoted
+from CervixAutoSegLib.evaluation.scores import METRICS
 from CervixAutoSegLib.jobs.compare import Comparison
 
 # The field, its heading and its format.
-_SCORES = (
-    ("dsc", "DSC", ".3f"),
-    ("surface_dsc", "Surface\nDSC", ".3f"),
-    ("msd_mm", "MSD\nmm", ".2f"),
-    ("hd95_mm", "HD95\nmm", ".2f"),
-    ("hd_mm", "HD\nmm", ".2f"),
-    ("hd_slice_number", "HD on\nslice", "d"),
-)
-_EXTENTS = (
-    ("reference_volume_ml", "Reference\nmL", ".1f"),
-    ("test_volume_ml", "Test\nmL", ".1f"),
-    ("top_offset_mm", "Top\nmm", "+z.1f"),
-    ("bottom_offset_mm", "Bottom\nmm", "+z.1f"),
-    ("apl_mm", "APL\nmm", ".0f"),
-)
+_SCORES = (*METRICS[:5], ("hd_slice_number", "HD on slice", "d"))
+_EXTENTS = METRICS[5:]
 _PROFILE = (
-    ("z_mm", "z\nmm", "z.1f"),
-    ("reference_area_mm2", "Reference\nmm²", ".0f"),
-    ("test_area_mm2", "Test\nmm²", ".0f"),
+    ("z_mm", "z, mm", "z.1f"),
+    ("reference_area_mm2", "Reference, mm²", ".0f"),
+    ("test_area_mm2", "Test, mm²", ".0f"),
     ("dsc", "DSC", ".3f"),
-    ("max_distance_mm", "Distance\nmm", ".1f"),
-    ("apl_mm", "APL\nmm", ".0f"),
+    ("max_distance_mm", "Distance, mm", ".1f"),
+    ("apl_mm", "APL, mm", ".0f"),
 )
 
 
@@ -70,4 +58,9 @@ def _table(
         ]
         for label, row in rows
     )
-    return table_of([heading, *(title for _, title, _ in columns)], cells)
+    return table_of([heading, *(_in_two_lines(title) for _, title, _ in columns)], cells)
+
+
+def _in_two_lines(heading: str) -> str:
+    first, _, last = heading.rpartition(" ")
+    return f"{first.rstrip(',')}\n{last}" if first else heading

@@ -99,7 +99,8 @@ def _contour_all(folder: Path, output: Path, model: str | None, votes: int | Non
     from CervixAutoSegLib.jobs.contour import DRAFT
 
     def show(outcome: job.Outcome) -> None:
-        print_lines([f"{outcome.patient}, {outcome.scan}: {outcome.status}. {outcome.remark}".strip()])
+        patient = outcome.patient or "No patient ID"
+        print_lines([f"{patient}, {outcome.scan}: {outcome.status}. {outcome.remark}".strip()])
 
     with progress_bar(logged=True) as progress:
         batch = job.contour_all(
@@ -123,6 +124,8 @@ def _print_one(result: "Contoured", output: Path) -> None:
         for each in contours.findings
         if each.message != result.summary
     ]
+    if any(each.code in ("no-tumour", "disagreement") for each in contours.findings):
+        checks.append("--seed X,Y,Z marks a point.")
     typer.echo("\n".join([result.summary, *checks, *contours.notes, DRAFT, f"Wrote {output}"]))
 
 

@@ -5,9 +5,11 @@ It serves one request at a time, keeps its models loaded between them, and ends 
 
 import inspect
 import os
+import sys
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import BinaryIO
 
@@ -61,6 +63,12 @@ def _private_pipes() -> tuple[BinaryIO, BinaryIO]:
     source, sink = os.fdopen(os.dup(0), "rb", buffering=0), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    if sys.platform == "linux":  # With its usual 64 kB, a CT takes a thousand turns of Slicer's event loop.
+        import fcntl
+
+        for pipe in (source, sink):
+            with suppress(OSError):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIECE_BYTES)
     return source, sink
 
 

@@ -24,9 +24,7 @@ from CervixAutoSegLib.models.intensity import own_window
 from CervixAutoSegLib.models.weights import predictors_of
 from CervixAutoSegLib.networks.predictor import Predictor
 
-NO_TUMOUR = (
-    "No tumour was found, which does not exclude disease. If you see one, mark a point in it (--seed)."
-)
+NO_TUMOUR = "No tumour was found, which does not exclude disease. If you see one, mark a point in it."
 
 _STRIDE = 48  # voxels between overlapping windows, at most
 _MARGIN = 6  # voxels of context kept around the tumour

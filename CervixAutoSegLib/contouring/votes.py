@@ -50,6 +50,6 @@ def disagreement(votes: Volume, threshold: int, members: int, target: ModelTarge
     x, y, z = generous.centre.tolist()
     message = (
         f"The networks disagree: one vote fewer gives {generous.volume_ml:.1f} mL and one more "
-        f"{strict.volume_ml:.1f} mL. Move the vote threshold, or mark a point in the tumour (--seed)."
+        f"{strict.volume_ml:.1f} mL. Move the vote threshold, or mark a point in the tumour."
     )
     return [Finding("disagreement", message, target.name, (x, y, z))]

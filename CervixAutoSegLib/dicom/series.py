@@ -64,7 +64,7 @@ class Series:
     @property
     def title(self) -> str:
         """Tells it from the patient's other scans in a table. A description may name her."""
-        return f"{self.modality} {self.number} {self.date}".strip()
+        return " ".join(filter(None, (self.modality, self.number, self.date)))
 
     @property
     def label(self) -> str:

@@ -59,9 +59,6 @@ def write_volume(path: Path | str, volume: Volume, *, overwrite: bool = False) -
     array = volume.array.view(np.uint8) if volume.array.dtype == bool else volume.array
     even = volume.grid.evenly_spaced()
     if even is not volume.grid:
-        positions = np.linspace(
-            volume.grid.slice_positions[0], volume.grid.slice_positions[-1], even.shape[0]
-        )
-        array = array[np.rint(volume.grid.slice_at_position(positions)).astype(int)]
+        array = array[volume.grid.repeated_slices()]
     with new_file(path, overwrite=overwrite) as draft:
         (write_nifti if path.name.endswith(_NIFTI) else write_itk)(draft, Volume(array, even))

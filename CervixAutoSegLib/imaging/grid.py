@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 
 # Headers round positions to about a micrometre; a real difference is a sizeable part of a voxel.
 SAME_POSITION_MM = 0.01
+_SAME_GAP = 0.001  # They make gaps differ by this share without being different.
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,11 +115,19 @@ class Grid:
         if self.planes is None:
             return self
         span = self.planes[-1] - self.planes[0]
-        steps = round(span / np.diff(self.planes).min()) if span else 0
+        steps = int(np.ceil(span / np.diff(self.planes).min() * (1 - _SAME_GAP))) if span else 0
         affine = self.affine.copy()
         affine[:3, 3] += affine[:3, 0] * self.planes[0]
         affine[:3, 0] *= span / steps if steps else 1
         return Grid((steps + 1, self.shape[1], self.shape[2]), affine)
+
+    def repeated_slices(self) -> NDArray[np.int_]:
+        """For each slice of `evenly_spaced`, the nearest of this grid's. None of those is left out."""
+        positions, count = self.slice_positions, self.evenly_spaced().shape[0]
+        even = np.linspace(positions[0], positions[-1], count)
+        owners = np.rint(self.slice_at_position(even)).astype(int)
+        owners[np.rint(np.interp(positions, even, np.arange(count))).astype(int)] = np.arange(self.shape[0])
+        return owners
 
     def matches(self, other: Grid) -> bool:
         """Whether the same index means the same place on both grids."""

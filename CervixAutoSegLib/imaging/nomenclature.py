@@ -45,6 +45,7 @@ def targets_named(names: Iterable[str]) -> list[Target]:
     return [Target(name, roi_type_of(name), _COLOURS.get(name, spare)) for name, spare in spares]
 
 
-def roi_type_of(name: str) -> str:
-    target = re.search(r"[GCP]TV", name.upper())
-    return target[0] if target else "ORGAN"
+def roi_type_of(name: str, otherwise: str = "ORGAN") -> str:
+    """TG-263 starts a target's name with its type, so Bladder-PTV is no target. Ma puts a d or a p first."""
+    target = re.match("[DP]?([GCP]TV)", name.upper())
+    return target[1] if target else otherwise

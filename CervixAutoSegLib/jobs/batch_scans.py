@@ -77,8 +77,11 @@ def _one_of_each(fitting: list[Series], b_value: float | None) -> Iterator[Serie
     examinations: dict[object, list[Series]] = {}
     for series in fitting:
         examinations.setdefault((series.modality, series.frame_of_reference_uid), []).append(series)
-    for together in examinations.values():
-        yield from preferred(together, b_value)
+    taken = set()
+    for series in (each for together in examinations.values() for each in preferred(together, b_value)):
+        if series.uid not in taken:
+            taken |= {each.uid for each in series.companions}
+            yield series
 
 
 def _of_file(file: Path, folder: Path) -> Pending | Unfit:

@@ -1,7 +1,7 @@
 """A convolution for inference, together with the sum and the ReLU that follow it.
 
 On a CPU the three are one call of oneDNN. Left to itself, torch reads and writes every feature again for
-each, and in float32 passes small and 1³ convolutions to a routine that is up to ten times slower.
+each, and in float32 passes small and 1³ convolutions to a routine that is several times slower.
 """
 
 from dataclasses import dataclass, replace

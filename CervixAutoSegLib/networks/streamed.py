@@ -26,14 +26,16 @@ _Item = TypeVar("_Item")
 
 
 class StreamedVBNet:
+    """Level 0 has the image's voxels, and each further one half as many a side."""
+
     def __init__(self, folded: VBNet) -> None:
-        down = [(level.get_submodule("0"), level.get_submodule("1")) for level in folded.down]
-        *merging, (narrowing, middle, widening) = map(_steps, folded.merge)
+        down = [[*level.children()] for level in folded.down]
+        (narrowing, middle, widening), *merging = map(_steps, reversed(folded.merge))
         self._stem = Fused(replace(Step.of(folded.stem), padding=(0, 0, 0)).paired())
-        self._halvings = [Fused(Step.of(halving)) for halving, _ in down]
-        self._down = [_Residual(_steps(units), even=units is not down[-1][1]) for _, units in down]
-        self._doublings = [Fused(Step.of(each)) for each in folded.up]
-        self._up = [_Residual(steps, even=True) for steps in merging]
+        self._halving_of = [Fused(Step.of(halving)) for halving, _ in down]
+        self._doubling_to = [Fused(Step.of(each)) for each in reversed(folded.up)]
+        self._down = {n: _Residual(_steps(units), even=n < len(down)) for n, (_, units) in enumerate(down, 1)}
+        self._up = {level: _Residual(steps, even=True) for level, steps in enumerate(merging, 1)}
         self._narrowing, self._middle = [*map(Fused, narrowing.of_inputs())], _Layer(middle.paired())
         self._widening = [*map(Fused, widening.of_outputs())]
         self._head = [*map(Fused, Step.of(folded.head, activated=False).of_inputs())]
@@ -46,26 +48,28 @@ class StreamedVBNet:
             pad(image, (1,) * 6)[..., None],
         )
 
-        def stem() -> Slabs:  # Computing it twice is quicker than keeping it.
+        def stem() -> Slabs:  # It is computed twice, as keeping it would take much memory.
             return (self._stem(padded[first : first + slices + 2]) for first in range(0, len(image), slices))
 
-        skips = [list(self._down[0](map(self._halvings[0], stem())))]
-        features = [torch.cat([*map(self._halvings[1], skips[0])])]
-        for level in (1, 2):
-            skips.append(features := list(self._down[level](features)))
-            features = [self._halvings[level + 1](features[0])]
-        features = list(self._down[3](features))
-        for level in (0, 1):
-            features = list(self._merged(level, features, skips.pop()))
-        wide = self._merged(2, features[0].split(slices // _THINNEST), skips.pop())
-        return self._top(zip(map(self._doublings[3], wide), stem(), strict=True))
+        skips = list(self._down[1](map(self._halving_of[0], stem())))
+        below = self._narrow(2, torch.cat([*map(self._halving_of[1], skips)]))
+        merged = self._merged(1, below.split(slices // _THINNEST), skips)
+        return self._top(zip(map(self._doubling_to[0], merged), stem(), strict=True))
+
+    def _narrow(self, level: int, features: Tensor) -> Tensor:
+        """Down from `level` and back up to it, in one slab."""
+        (features,) = self._down[level]([features])
+        if level in self._up:
+            below = self._narrow(level + 1, self._halving_of[level](features))
+            (features,) = self._merged(level, [below], [features])
+        return features
 
     def _merged(self, level: int, below: Slabs, skips: Slabs) -> Slabs:
-        halves = zip(map(self._doublings[level], below), skips, strict=True)
+        halves = zip(map(self._doubling_to[level], below), skips, strict=True)
         return self._up[level](torch.cat(each, dim=-1) for each in halves)
 
     def _top(self, halves: Iterable[tuple[Tensor, Tensor]]) -> Slabs:
-        """The last residual unit and the head. Joining the two halves would take a fifth of their time."""
+        """The last residual unit and the head. It never joins the two halves, which would copy them."""
         waiting = deque[tuple[Tensor, Tensor]]()
         for neck in self._middle(_summed(self._narrowing, each) for each in _noted(halves, waiting)):
             widened = [
@@ -76,6 +80,7 @@ class StreamedVBNet:
 
 class _Residual:
     def __init__(self, steps: Sequence[Step], *, even: bool) -> None:
+        """`even` says that its rows are sure to have an even length."""
         self._inner = [_Layer(each.paired() if even else each) for each in steps[:-1]]
         self._last = Fused(steps[-1])
 

@@ -7,9 +7,11 @@ import pydicom
 import pytest
 
 from CervixAutoSegLib import api
+from CervixAutoSegLib.contouring.result import no_progress
 from CervixAutoSegLib.errors import ManyScansError
 from CervixAutoSegLib.imaging.files import write_volume
 from CervixAutoSegLib.jobs import batch, images, scoring
+from CervixAutoSegLib.jobs.batch_scans import scans_in
 from CervixAutoSegLib.output import DiskFullError
 from Testing.archives import NAME, add_series, add_set, balls
 
@@ -114,6 +116,11 @@ def test_one_patients_several_series_are_all_contoured_only_when_asked(command, 
         add_series(tmp_path / "in" / str(number), "P", weighted(phantom, number))
     assert "choose one with --series" in command("contour", tmp_path / "in", "-o", tmp_path / "out").stderr
     assert "2 contoured" in command("contour", tmp_path / "in", "--all", "-o", tmp_path / "out").stdout
+
+
+def test_diffusion_in_a_series_for_each_b_value_is_one_scan_and_a_computed_image_none(public_data, tmp_path):
+    scans = list(scans_in(public_data("dwi"), tmp_path, ["DWI"], 800, no_progress))
+    assert [sum(each.patient == f"ProstateX-{n}" for each in scans) for n in ("0000", "0218")] == [1, 3]
 
 
 def test_a_slice_of_another_patient_fails_its_series(phantom, tmp_path):

@@ -7,7 +7,7 @@ from CervixAutoSegLib.synthesis.phantom.archive import write_archive
 
 pytestmark = pytest.mark.slow
 
-SMALL = {"steps": 70, "width": 8, "batch_size": 2, "spacing_mm": 4}
+SMALL = {"steps": 150, "width": 8, "batch_size": 2, "spacing_mm": 4}
 RUNS = {
     "dCTV1": ("definitive", {"steps": 2, "start_from": "starter-ct"}),
     "dCTV2": ("definitive", SMALL),

@@ -46,7 +46,7 @@ class Findings(Part):
         label.textFormat, label.wordWrap, label.text = (
             qt.Qt.PlainText,
             True,
-            finding.message.replace(" (--seed)", ""),
+            finding.message,
         )
         layout.addWidget(sign)
         layout.addWidget(label, 1)

@@ -1,6 +1,5 @@
 """Putting the program's structures into a case without replacing an edit, and taking them out as edited."""
 
-import re
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +7,7 @@ from itertools import count
 
 from CervixAutoSegLib.errors import InputError
 from CervixAutoSegLib.imaging.mask import Mask
+from CervixAutoSegLib.imaging.nomenclature import roi_type_of
 from CervixAutoSegLib.imaging.packing import digest_of, pack, unpack
 from CervixAutoSegLib.imaging.structure import LONGEST_NAME, Colour, Structure
 from CervixAutoSegPanel.scene.case import Case
@@ -85,13 +85,13 @@ def structure_of(case: Case, segment_id: str) -> Structure:
     """The segment as it is now: its name, colour and voxels, and who drew them."""
     segment, mask = case.segment(segment_id), case.read_mask(segment_id)
     name = segment.GetName().strip()
-    structure = Structure(name, mask, _target_type(name) or "ORGAN", colour_of(case, segment_id), "MANUAL")
+    structure = Structure(name, mask, roi_type_of(name), colour_of(case, segment_id), "MANUAL")
     if segment_id not in case.record.drafts:
         return structure
     unedited = _unedited_draft(case, segment_id, mask)
     draft = unedited or case.record.drafts[segment_id][-1]
     algorithm = draft.algorithm if unedited else "SEMIAUTOMATIC"
-    roi_type = (name != draft.target and _target_type(name)) or draft.roi_type
+    roi_type = draft.roi_type if name == draft.target else roi_type_of(name, draft.roi_type)
     return replace(structure, roi_type=roi_type, algorithm=algorithm, provenance=draft.provenance)
 
 
@@ -137,9 +137,3 @@ def add_segment(case: Case, structure: Structure, segment_id: str | None = None)
         name = structure.name[: LONGEST_NAME - len(suffix)] + suffix
     colour = [value / 255 for value in structure.colour]
     return case.segmentation.GetSegmentation().AddEmptySegment(segment_id or uuid.uuid4().hex, name, colour)
-
-
-def _target_type(name: str) -> str | None:
-    """TG-263 starts a target's name with its type. Ma puts a d or a p before it."""
-    found = re.match("[DP]?([GCP]TV)", name.upper())
-    return found[1] if found else None

@@ -14,8 +14,6 @@ from CervixAutoSegLib.imaging.volume import Volume
 
 # Twice a whole-body scan at 1 mm. More means a stray slice almost on top of its neighbour.
 MOST_SHOWN_SLICES = 4000
-# Rounded headers make gaps differ by this share without being different.
-_SAME_GAP = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +26,10 @@ class Stack:
 
     @classmethod
     def of(cls, acquired: Grid) -> Stack:
-        if acquired.planes is None:
-            return cls(acquired, acquired, np.arange(acquired.shape[0]))
-        first, last = acquired.planes[[0, -1]]
-        steps = int(np.ceil((last - first) / np.diff(acquired.planes).min() * (1 - _SAME_GAP)))
-        if steps >= MOST_SHOWN_SLICES:
+        shown = acquired.evenly_spaced()
+        if shown is not acquired and shown.shape[0] > MOST_SHOWN_SLICES:
             raise InputError("The gaps between this series' slices differ too much for Slicer to show it.")
-        positions, step = np.linspace(first, last, steps + 1, retstep=True)
-        owners = np.rint(acquired.slice_at_position(positions)).astype(int)
-        # However the rounding falls, no acquired slice goes unseen.
-        owners[np.rint((acquired.planes - first) / step).astype(int)] = np.arange(acquired.shape[0])
-        affine = acquired.affine.copy()
-        affine[:3, 3] += affine[:3, 0] * first
-        affine[:3, 0] *= step
-        return cls(acquired, Grid((steps + 1, acquired.shape[1], acquired.shape[2]), affine), owners)
+        return cls(acquired, shown, acquired.repeated_slices())
 
     @property
     def is_even(self) -> bool:

@@ -1,5 +1,6 @@
 """The parts of a card that follow from the training cases, whichever protocol trains it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -15,7 +16,8 @@ from CervixAutoSegLib.training.clinic.settings import Settings
 
 _ONE_PIECE = 0.95  # a target is one piece if this share of cases has this share of it in its largest part
 _SPECK_SHARE, _LARGEST_SPECK_ML = 0.05, 5.0  # of the smallest cases' volume
-_MAY_PART = ("CTV", "PTV")  # A prediction can break where two nodal chains meet, and both are needed.
+# A prediction can break where two nodal chains meet, and both are needed.
+_MAY_PART = re.compile("[CP]TV|node|nodal", re.IGNORECASE)
 _LARGER_PATIENT = 1.25  # than any in training
 
 
@@ -32,7 +34,7 @@ def targets_of(settings: Settings, cases: Sequence[Case]) -> tuple[ModelTarget, 
         small_ml = float(np.percentile([each.volume_ml for each in outlines], 5))
         derived = ModelTarget(
             **asdict(named),
-            largest_only=bool(whole >= _ONE_PIECE) and named.roi_type not in _MAY_PART,
+            largest_only=bool(whole >= _ONE_PIECE) and not _MAY_PART.search(named.name),
             smallest_part_ml=round(min(_SPECK_SHARE * small_ml, _LARGEST_SPECK_ML), 3),
         )
         targets.append(settings.presets[named.name].target if named.name in settings.presets else derived)
