@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -131,26 +132,10 @@ def _outcome(scan: Pending, model: Model | None, output: Path, *, masks: bool) -
 
 def _write_summary(output: Path, batch: Batch) -> None:
     names = list(dict.fromkeys(name for each in batch.outcomes for name in each.volumes_ml))
-    headings = [
-        "patient",
-        "scan",
-        "status",
-        "folder",
-        "checks",
-        *(f"{name}, mL" for name in names),
-        "message",
-    ]
+    fields = "patient", "scan", "status", "folder", "checks"
+    headings = [*fields, *(f"{name}, mL" for name in names), "message"]
     rows = (
-        [
-            row.patient,
-            row.scan,
-            row.status,
-            row.folder,
-            row.checks,
-            *map(row.volumes_ml.get, names),
-            row.message,
-        ]
-        for row in batch.outcomes
+        [*attrgetter(*fields)(row), *map(row.volumes_ml.get, names), row.message] for row in batch.outcomes
     )
     with new_file(output / SUMMARY_FILE, overwrite=True) as draft:
         write_csv(draft, headings, rows)

@@ -73,7 +73,7 @@ def choose_series(
     `modalities` are the values of `Scan.modality` that fit. `drawn` names structures: if they are an
     RTSTRUCT, the series that it was drawn on is preferred.
     """
-    found = _found(Path(path), None if series_uid or drawn else modalities)
+    found = _found(Path(path), modalities, is_named=bool(series_uid or drawn))
     if series_uid:
         if not (named := [series for series in found if series.uid == series_uid]):
             raise InputError(f"{path} has no series {series_uid}; it holds {_listed(found)}.")
@@ -99,9 +99,10 @@ def fitting_series(found: Sequence[Series], modalities: Collection[str] | None) 
     return [series for series in found if modalities is None or series.modality in modalities]
 
 
-def _found(path: Path, modalities: Collection[str] | None) -> list[Series]:
+def _found(path: Path, modalities: Collection[str] | None, *, is_named: bool) -> list[Series]:
     if path.is_dir() or path.name.upper() == "DICOMDIR":
-        headers = _of_one_patient(path if path.is_dir() else path.parent, modalities)
+        folder = path if path.is_dir() else path.parent
+        headers = search(folder) if is_named else _of_one_patient(folder, modalities)
     else:
         headers = _series_around(path)
     if found := series_in(headers):
@@ -111,11 +112,11 @@ def _found(path: Path, modalities: Collection[str] | None) -> list[Series]:
 
 
 def _of_one_patient(folder: Path, modalities: Collection[str] | None) -> list[Header]:
-    """An archive is refused once two patients have one of the `modalities`, not after reading all of it."""
+    """An archive is refused once two patients have a series that fits, not after reading all of it."""
     headers, next_look = [], _FIRST_LOOK
     for header in each_header(folder):
         headers.append(header)
-        if modalities and len(headers) == next_look:
+        if len(headers) == next_look:
             next_look *= 2
             if _of_several_patients(headers):
                 fitting = [s for s in fitting_series(series_in(headers), modalities) if not s.is_picture]
