@@ -1,5 +1,7 @@
 """Carrying volumes and masks from one grid to another."""
 
+from itertools import product
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, sparse
@@ -10,6 +12,7 @@ from CervixAutoSegLib.imaging.volume import Volume
 
 # Axes count as parallel while ignoring the angle between them moves no voxel by more than this.
 _PARALLEL_VOXELS = 0.01
+_RIM_VOXELS = 2  # beyond a new grid, for averaging and interpolating
 
 
 def resample(volume: Volume, grid: Grid, *, outside: float = 0.0) -> Volume:
@@ -90,7 +93,11 @@ def _interpolation_matrix(samples: Floats) -> tuple[sparse.csr_array, slice]:
 
 
 def _obliquely(volume: Volume, grid: Grid, outside: float) -> NDArray[np.float32]:
-    source = _coarsened(volume, grid.spacing_mm.min())
+    rim = np.array(list(product(*[(-_RIM_VOXELS, size - 1 + _RIM_VOXELS) for size in grid.shape])))
+    box = volume.grid.box_around(grid.to_patient(rim))
+    if 0 in volume.array[box].shape:
+        return np.full(grid.shape, outside, dtype=np.float32)
+    source = _coarsened(volume.crop(box), grid.spacing_mm.min())
     result = np.empty(grid.shape, dtype=np.float32)
     indices = np.moveaxis(np.indices((1, *grid.shape[1:]), dtype=float), 0, -1)[0]
     for number, plane in enumerate(result):

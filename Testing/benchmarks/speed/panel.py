@@ -53,7 +53,8 @@ def main(inputs):
     cases = {
         "Cervical CT": (inputs.cervical_ct, "CCTH", "CT", None),
         "Planning CT": (inputs.planning_ct, "Pelvic-Ref", "CT", None),
-        "Phantom CT, 1 mm model": (inputs.tall_ct(150), "TALL-150", "CT", inputs.fine_model.folder),
+        "Phantom CT, 1 mm model": (inputs.tall_ct(150), "(TALL-150)", "CT", inputs.fine_model.folder),
+        "Phantom CT, 1500 slices": (inputs.tall_ct(1500), "TALL-1500", "CT", None),
         "Phantom DWI": (inputs.study / "DWI", "PHANTOM", "DWI", None),
     }
     with (
