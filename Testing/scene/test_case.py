@@ -1,3 +1,6 @@
+import gc
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import slicer
@@ -34,6 +37,17 @@ def test_the_scan_comes_back_as_it_went_in(case, scan):
     assert np.array_equal(back.volume.array, scan.volume.array)
     assert np.allclose(back.adc.array, scan.adc.array)
     assert (back.modality, back.b_value, back.notes) == ("DWI", 800, ("A note.",))
+
+
+def test_the_scene_keeps_a_scans_memory_for_as_long_as_it_shows_it(case, scan):
+    array = scan.volume.array + 1
+    case.show_scan(replace(scan, volume=replace(scan.volume, array=array)), "Scan")
+    shown = case.stack.shown_volume(replace(scan.volume, array=array)).array.copy()
+    del array
+    gc.collect()
+    litter = [np.full_like(shown, -7) for _ in range(20)]  # It would take the place of freed memory.
+    assert np.array_equal(slicer.util.arrayFromVolume(case.volume), shown)
+    del litter
 
 
 def test_slicer_finds_a_segment_where_its_mask_is(case, grid, block):

@@ -59,10 +59,11 @@ def array_of_image(image: Node) -> NDArray[Any]:
     return vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
 
 
-def fill_image(image: Node, array: NDArray[Any], start: ArrayLike = (0, 0, 0)) -> None:
+def fill_image(image: Node, array: NDArray[Any], start: ArrayLike = (0, 0, 0), *, copy: bool = True) -> None:
+    """Without a `copy`, the image shares the array's memory and keeps it alive."""
     low = np.asarray(start)
     image.SetExtent(*np.stack([low, low + array.shape - 1], axis=1)[::-1].ravel().tolist())
-    image.GetPointData().SetScalars(numpy_to_vtk(array.ravel(), deep=True))
+    image.GetPointData().SetScalars(numpy_to_vtk(array.ravel(), deep=copy))
 
 
 def same_field(first: Grid, second: Grid) -> bool:

@@ -28,7 +28,7 @@ def write_volume_node(node: Node, volume: Volume, window: tuple[float, float]) -
     display.AutoWindowLevelOff()
     display.SetWindowLevelMinMax(*window)
     image = vtk.vtkImageData()
-    fill_image(image, volume.array)
+    fill_image(image, volume.array, copy=False)  # Copying a CT would stall the window.
     node.SetIJKToRASMatrix(ijk_to_ras(volume.grid))
     node.SetAndObserveImageData(image)
 
