@@ -78,15 +78,15 @@ def predict(scan: Volume, image: Volume, model: Model, spec: NetworkSpec, output
 
 
 def _on_lattice(region: Floats, scan: Grid, spec: NetworkSpec) -> Floats:
-    """`region`, widened to a lattice that is fixed in the scan.
+    """The two corners `region`, widened to a lattice that is fixed in the scan.
 
     A network that halves its image draws differently when that is shifted. Without this, one coarse voxel's
     difference, as between two processors, would change every contour.
     """
     step_mm, centre = SIDE_MULTIPLE / 2 * np.array(spec.spacing_mm[::-1]), scan.corners.mean(axis=0)
-    low, high = (region.min(axis=0) - centre) / step_mm, (region.max(axis=0) - centre) / step_mm
+    low, high = ((np.sort(region, axis=0) - centre) / step_mm).round(3)  # Rounding must not decide a tie.
     steps = 2 * np.ceil((np.ceil(high) - np.floor(low)) / 2)
-    first = np.rint((low + high - steps) / 2)
+    first = np.rint((low + high - steps).round(3) / 2)
     return centre + np.array([first, first + steps]) * step_mm
 
 

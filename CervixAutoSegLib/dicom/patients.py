@@ -16,6 +16,7 @@ from CervixAutoSegLib.dicom.search import search
 class Patients:
     files: dict[str, list[str]]  # by patient ID; as text, which takes a fifth of a Path's memory
     nameless: list[Header]  # files too damaged to name their series
+    strays: dict[Path, Header]  # one of those from each folder that holds no series
 
     @classmethod
     def among(cls, headers: Iterable[Header]) -> "Patients":
@@ -31,7 +32,7 @@ class Patients:
         for header in nameless:  # It may be a slice that a series beside it lacks.
             for patient in set(owners[header.path.parent].values()):
                 files[patient].append(str(header.path))
-        return cls(files, nameless)
+        return cls(files, nameless, {h.path.parent: h for h in nameless if not owners[h.path.parent]})
 
     def each(self) -> Iterator[tuple[float, str, list[Header]]]:
         """The share of patients that came before, her ID and her headers."""

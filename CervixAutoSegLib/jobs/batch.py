@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -43,11 +43,14 @@ class Outcome:
     folder: str = ""  # within the output folder
     checks: int | None = None
     volumes_ml: dict[str, float] = field(default_factory=dict)
+    found_in: Path | None = None  # of unreadable files. Folders are named after patients, so it is not stored
 
     @property
     def remark(self) -> str:
         """Why there are no contours, or how many checks await the physician."""
-        return f"Checks to look at: {self.checks}." * bool(self.checks) if self.volumes_ml else self.message
+        if self.volumes_ml:
+            return f"Checks to look at: {self.checks}." * bool(self.checks)
+        return self.message + f" It is in {self.found_in}." * bool(self.found_in)
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,8 @@ class Batch:
 
     def as_json(self) -> dict[str, Any]:
         """What result.json holds."""
-        return {"version": __version__, "counts": self.counts, "cases": [*map(asdict, self.outcomes)]}
+        cases = [{k: v for k, v in vars(each).items() if k != "found_in"} for each in self.outcomes]
+        return {"version": __version__, "counts": self.counts, "cases": cases}
 
 
 def contour_all(
@@ -91,7 +95,8 @@ def contour_all(
             write_json(output / _SETTINGS_FILE, settings)
             remove_drafts(output)
         if isinstance(scan, Unfit):
-            outcomes.append(Outcome(scan.patient, scan.title, "skipped", scan.reason))
+            status = FAILED if scan.damaged_in else "skipped"
+            outcomes.append(Outcome(scan.patient, scan.title, status, scan.reason, found_in=scan.damaged_in))
         else:
             resumed += (output / scan.name).exists()
             outcomes.append(_outcome(scan, chosen, output, masks=masks))

@@ -13,7 +13,7 @@ from CervixAutoSegLib.dicom.headers import Header
 from CervixAutoSegLib.dicom.patients import Patients, without_folders
 from CervixAutoSegLib.dicom.search import each_header, files_under
 from CervixAutoSegLib.dicom.series import Series, preferred, series_in
-from CervixAutoSegLib.errors import InputError
+from CervixAutoSegLib.errors import InputError, explained
 from CervixAutoSegLib.imaging.files import is_image_file, stem_of
 from CervixAutoSegLib.imaging.mask_files import file_stems
 from CervixAutoSegLib.jobs.images import Image, fitting_series, image_of, open_image
@@ -30,11 +30,12 @@ class Pending:
 
 @dataclass(frozen=True)
 class Unfit:
-    """A patient without a scan for the model, or a file that belongs to none."""
+    """A patient without a scan for the model, or files that cannot be read."""
 
     patient: str
     title: str
     reason: str
+    damaged_in: Path | None = None  # None where nothing is damaged
 
 
 def scans_in(
@@ -43,12 +44,15 @@ def scans_in(
     """Every DICOM series that fits or, where there is none, every image file. `output` is passed over."""
     progress("Looking for scans", 0)
     patients = Patients.among(each_header(files_under(folder, {output.resolve()})))
-    if patients.files:
+    if patients.files or patients.strays:
         for share_done, patient, headers in patients.each():
             progress(f"Contouring: {len(patients.files)} patients", share_done)
-            yield from _of_patient(patient, headers, modalities, b_value)
-        for header in patients.nameless:
-            yield Unfit(header.patient_id, "a file", without_folders(str(header.problem), [header]))
+            try:
+                yield from list(_of_patient(patient, headers, modalities, b_value))
+            except Exception as error:
+                yield Unfit(patient, "all files", without_folders(explained(error), headers), folder)
+        for place, header in patients.strays.items():
+            yield Unfit(header.patient_id, "a folder", without_folders(str(header.problem), [header]), place)
         return
     files = list(filter(is_image_file, files_under(folder, {output.resolve(), folder.resolve() / LABELS})))
     if not files:
@@ -89,7 +93,7 @@ def _of_file(file: Path, folder: Path) -> Pending | Unfit:
     try:
         stamp = file.stat()
     except OSError as error:
-        return Unfit(stem_of(file), place, f"It cannot be opened ({error.strerror}).")
+        return Unfit(stem_of(file), place, f"It cannot be opened ({error.strerror}).", file.parent)
     name = _name(stem_of(file), place, stamp.st_size, stamp.st_mtime_ns)
     return Pending(
         stem_of(file),
@@ -101,6 +105,5 @@ def _of_file(file: Path, folder: Path) -> Pending | Unfit:
 
 
 def _name(stem: str, *identity: object) -> str:
-    return f"{file_stems([stem or 'scan'])[0]} {sha256(ascii(identity).encode()).hexdigest()[:8]}".replace(
-        " ", "_"
-    )
+    code = sha256(ascii(identity).encode()).hexdigest()[:8]
+    return f"{file_stems([stem or 'scan'])[0]}_{code}".replace(" ", "_")

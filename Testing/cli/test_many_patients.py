@@ -132,6 +132,17 @@ def test_a_slice_of_another_patient_fails_its_series(phantom, tmp_path):
     assert (outcome.status, "is of patient 'Q'" in outcome.message) == ("failed", True)
 
 
+def test_a_folder_of_unreadable_files_fails_once_and_is_named_only_on_screen(archive, tmp_path):
+    shutil.copytree(archive / "other", tmp_path / "in" / "other")
+    (lost := tmp_path / "in" / NAME).mkdir()
+    for number in range(3):
+        (lost / f"{number}.dcm").write_bytes(bytes(500))
+    result = api.contour_all(tmp_path / "in", tmp_path / "out", model="starter-dwi")
+    assert result.counts == {"skipped": 1, "failed": 1}
+    assert str(lost) in result.outcomes[1].remark
+    assert not any(NAME in file.read_text() for file in (tmp_path / "out").iterdir())
+
+
 def test_a_mistaken_folder_leaves_nothing_and_somebody_elses_is_not_used(archive, tmp_path):
     with pytest.raises(api.InputError, match="holds neither DICOM"):
         api.contour_all(tmp_path, tmp_path / "out")

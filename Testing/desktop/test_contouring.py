@@ -282,6 +282,7 @@ def test_neither_the_wheel_nor_an_unfinished_search_changes_the_patient(desktop)
     assert "DWI" in desktop.layers()[0]
 
 
+@pytest.mark.slow
 def test_reload_and_test_passes_and_leaves_the_users_database_alone(desktop):
     before = desktop.database_instances()
     desktop.reload()
