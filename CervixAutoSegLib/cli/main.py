@@ -1,7 +1,5 @@
 """The `cervixautoseg` command. Subcommands import their work when they run, so that help is instant."""
 
-import atexit
-import gc
 import io
 import signal
 import sys
@@ -15,12 +13,11 @@ from CervixAutoSegLib.cli.demo import demo
 from CervixAutoSegLib.cli.evaluate import evaluate
 from CervixAutoSegLib.cli.inspect import inspect
 from CervixAutoSegLib.cli.phantoms import phantoms
+from CervixAutoSegLib.cli.process import tune_process
 from CervixAutoSegLib.cli.study import study
 from CervixAutoSegLib.cli.train import train
 from CervixAutoSegLib.cli.train_starter import train_starter
 from CervixAutoSegLib.errors import FORESEEN, explained
-
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     help="Draft cervical cancer radiotherapy contours for a physician to review. Not a medical device.",
@@ -33,9 +30,7 @@ for command in (demo, inspect, contour, convert, compare, train, evaluate, study
 
 
 def main() -> None:
-    # Searching the libraries' million objects for garbage, as they load and at the exit, takes half a second.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    tune_process()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

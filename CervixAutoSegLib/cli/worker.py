@@ -13,6 +13,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import BinaryIO
 
+from CervixAutoSegLib.cli.process import tune_process
 from CervixAutoSegLib.cli.protocol import (
     GREETING,
     PIECE_BYTES,
@@ -29,6 +30,7 @@ from CervixAutoSegLib.errors import FORESEEN, explained
 
 
 def main() -> None:
+    tune_process()
     source, sink = _private_pipes()
     sink.write(GREETING)
     sink.flush()

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pydicom
+import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
