@@ -122,11 +122,16 @@ class Grid:
         return Grid((steps + 1, self.shape[1], self.shape[2]), affine)
 
     def repeated_slices(self) -> NDArray[np.int_]:
-        """For each slice of `evenly_spaced`, the nearest of this grid's. None of those is left out."""
-        positions, count = self.slice_positions, self.evenly_spaced().shape[0]
-        even = np.linspace(positions[0], positions[-1], count)
-        owners = np.rint(self.slice_at_position(even)).astype(int)
-        owners[np.rint(np.interp(positions, even, np.arange(count))).astype(int)] = np.arange(self.shape[0])
+        """For each slice of `evenly_spaced`, the nearest of this grid's. None of those is left out.
+
+        Saved scenes depend on how its ties fall, so its arithmetic must stay as it is.
+        """
+        if self.planes is None or self.shape[0] == 1:
+            return np.arange(self.shape[0])
+        first, last = self.planes[[0, -1]]
+        positions, step = np.linspace(first, last, self.evenly_spaced().shape[0], retstep=True)
+        owners = np.rint(self.slice_at_position(positions)).astype(int)
+        owners[np.rint((self.planes - first) / step).astype(int)] = np.arange(self.shape[0])
         return owners
 
     def matches(self, other: Grid) -> bool:

@@ -156,3 +156,8 @@ def test_removing_a_case_keeps_a_volume_that_the_user_loaded(cases):
     cases.remove(cases.open_volume(volume))
     assert cases.scene.IsNodePresent(volume)
     assert not list(cases)
+
+
+def test_uneven_slices_are_repeated_as_in_saved_scenes_where_a_slice_lies_between_two():
+    planes = np.array([0, 3, 5, 8]) / 3.0
+    assert Stack.of(Grid((4, 2, 2), np.eye(4), planes)).owners.tolist() == [0, 1, 1, 2, 3]
