@@ -43,10 +43,8 @@ class StreamedVBNet:
     def __call__(self, image: Tensor) -> Slabs:
         """The logits of an image (z, y, x)."""
         most = CPU_SLAB_VOXELS if image.is_cpu else _GPU_SLAB_VOXELS
-        slices, padded = (
-            _THINNEST * max(most // image[:_THINNEST].numel(), 1),
-            pad(image, (1,) * 6)[..., None],
-        )
+        slices = _THINNEST * max(most // image[:_THINNEST].numel(), 1)
+        padded = pad(image, (1,) * 6)[..., None]
 
         def stem() -> Slabs:  # It is computed twice, as keeping it would take much memory.
             return (self._stem(padded[first : first + slices + 2]) for first in range(0, len(image), slices))

@@ -43,11 +43,7 @@ class Findings(Part):
         layout.setContentsMargins(0, 0, 0, 0)
         sign, label = qt.QLabel(row), qt.QLabel(row)
         sign.pixmap = row.style().standardIcon(qt.QStyle.SP_MessageBoxWarning).pixmap(16, 16)
-        label.textFormat, label.wordWrap, label.text = (
-            qt.Qt.PlainText,
-            True,
-            finding.message,
-        )
+        label.textFormat, label.wordWrap, label.text = qt.Qt.PlainText, True, finding.message
         layout.addWidget(sign)
         layout.addWidget(label, 1)
         if (point := finding.point_lps) is not None:
